@@ -1,0 +1,1 @@
+//! The Agent2Agent (A2A) protocol, with no I/O.
