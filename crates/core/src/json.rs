@@ -1,0 +1,26 @@
+//! Reading JSON with errors that name the field.
+
+use serde::Deserialize;
+use serde_json::error::Category;
+
+use crate::{Error, ErrorKind, Result};
+
+/// Reads a request. Broken JSON is [`ErrorKind::Parse`], and JSON of the wrong shape is
+/// [`ErrorKind::InvalidParams`] with the path of the field.
+pub fn from_slice<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
+    serde_json::from_slice(json).map_err(|error| {
+        // Tracking the path is slow, so only a failed read is done again with it.
+        let input = &mut serde_json::Deserializer::from_slice(json);
+        let path = serde_path_to_error::deserialize::<_, T>(input).err();
+        match (error.classify(), path.filter(|at| at.path().iter().len() > 0)) {
+            (Category::Data, Some(at)) => Error::invalid(at.path().to_string(), brief(&error)),
+            (Category::Data, None) => Error::new(ErrorKind::InvalidParams, brief(&error)),
+            _ => Error::new(ErrorKind::Parse, format!("invalid JSON: {error}")),
+        }
+    })
+}
+
+/// serde quotes the offending value, which may be megabytes long.
+fn brief(error: &serde_json::Error) -> String {
+    format!("{:.400}", error.to_string())
+}

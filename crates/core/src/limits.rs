@@ -1,0 +1,45 @@
+//! The limits that every binding enforces alike.
+
+use std::time::Duration;
+
+/// How deeply the JSON of a data part or of metadata may nest.
+///
+/// Protobuf decoders stop at 100 levels of messages, and each JSON object takes three.
+pub const MAX_DEPTH: usize = 30;
+
+/// Sizes and waits on the wire, for servers and clients.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The largest request that a server reads. Default 32 MiB.
+    pub request_bytes: usize,
+    /// The most calls in a JSON-RPC batch. Default 64.
+    pub batch_calls: usize,
+    /// How long a client may take to send its headers. Default 10 s.
+    pub header_timeout: Duration,
+    /// How long a client may take to send its body. Default 60 s.
+    pub body_timeout: Duration,
+    /// How long a stream is silent before a heartbeat. Default 15 s.
+    pub heartbeat: Duration,
+    /// The largest reply or event that a client reads. Default 128 MiB.
+    pub reply_bytes: usize,
+    /// The largest card that a client reads. Default 1 MiB.
+    pub card_bytes: usize,
+    /// How long a client waits for a connection. Default 10 s.
+    pub connect_timeout: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            request_bytes: 32 << 20,
+            batch_calls: 64,
+            header_timeout: Duration::from_secs(10),
+            body_timeout: Duration::from_secs(60),
+            heartbeat: Duration::from_secs(15),
+            reply_bytes: 128 << 20,
+            card_bytes: 1 << 20,
+            connect_timeout: Duration::from_secs(10),
+        }
+    }
+}
