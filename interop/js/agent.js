@@ -139,3 +139,5 @@ if (bindings.includes("rest")) app.use("/rest", restHandler(options));
 if (bindings.includes("jsonrpc")) app.use(jsonRpcHandler(options));
 if (bindings.includes("grpc")) grpcServer.addService(A2AService, grpcService(options));
 console.log(url);
+// The SDK logs to stdout, which a parent may close once it has read the address.
+globalThis.console = new console.Console(process.stderr);

@@ -1,0 +1,158 @@
+#!/usr/bin/env python3
+"""Runs the official clients against our server, then our client against the official servers."""
+
+import argparse
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+Command = Sequence[str | Path]
+
+HERE = Path(__file__).resolve().parent
+INSTALLED = Path(os.environ.get("A2AKIT_INTEROP_DIR") or HERE.parent / "target/interop").resolve()
+BINDINGS = ["jsonrpc", "rest", "grpc"]
+PEER_VARIABLES = {
+    "python-1.0": "A2AKIT_PEER_PYTHON",
+    "python-0.3": "A2AKIT_PEER_PYTHON_03",
+    "js": "A2AKIT_PEER_JS",
+}
+START_SECONDS, CLIENT_SECONDS, CARGO_SECONDS = 60, 180, 1500
+
+tally: Counter[str] = Counter()
+
+
+def program(sdk: str, role: str) -> Command:
+    """The command for an SDK's `agent` or `client`."""
+    if sdk == "js":
+        return ["node", HERE / f"js/{role}.js"]
+    version = sdk.removeprefix("python-").replace(".", "_")
+    return [INSTALLED / sdk / "bin/python", HERE / f"python/{role}_{version}.py"]
+
+
+def record(verdict: str, what: str) -> None:
+    tally[verdict] += 1
+    if verdict != "PASS":
+        print(verdict, what, flush=True)
+
+
+@contextmanager
+def child(
+    command: Command, stdout: IO[str], env: dict[str, str] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A process that is killed, with its descendants, on leaving the block."""
+    with subprocess.Popen(command, stdout=stdout, env=env, start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextmanager
+def server(command: Command) -> Iterator[str]:
+    """Starts a server and yields the URL in the first line that it prints."""
+    with tempfile.NamedTemporaryFile("w") as log, child(command, log) as process:
+        deadline = time.monotonic() + START_SECONDS
+        while not (
+            url := re.match(r".*?(http://127\.0\.0\.1:\d+).*\n", Path(log.name).read_text())
+        ):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise ChildProcessError(f"no address from {' '.join(map(str, command))}")
+            time.sleep(0.05)
+        yield url[1]
+
+
+def run_checks(
+    label: str, command: Command, seconds: int, verdict: str, env: dict[str, str] | None = None
+) -> None:
+    """Counts the lines that match `verdict`. A bad exit, or no pass at all, is a failure too."""
+    with tempfile.TemporaryFile("w+") as log:
+        with child(command, log, env) as process, suppress(subprocess.TimeoutExpired):
+            process.wait(seconds)
+        log.seek(0)
+        output = log.read()
+    seen: Counter[str] = Counter()
+    for match in re.finditer(verdict, output, re.MULTILINE):
+        result = {"ok": "PASS", "FAILED": "FAIL"}.get(match["result"], match["result"])
+        seen[result] += 1
+        record(result, f"{label}: {match['name']}")
+    if process.returncode or not seen["PASS"]:
+        print(output)
+        if not seen["FAIL"]:
+            record("FAIL", f"{label}: exit code {process.returncode} after {seen['PASS']} passes")
+    print(f"{label}: {seen['PASS']} of {seen.total()} passed", flush=True)
+
+
+def check_client(sdk: str, url: str) -> None:
+    for binding in BINDINGS + ["agentcore"] * (sdk == "python-0.3"):
+        command = [*program(sdk, "client"), url, binding]
+        verdict = r"^(?P<result>PASS|SKIP|FAIL) (?P<name>.*)"
+        run_checks(f"{sdk} client, {binding}", command, CLIENT_SECONDS, verdict)
+
+
+def their_clients(binary: Path, sdks: list[str]) -> None:
+    flags = ["--listen", "127.0.0.1:0", "--allow-webhook", "127.0.0.1"]
+    with server([binary, "demo-server", *flags]) as url:
+        for sdk in sdks:
+            check_client(sdk, url)
+
+
+def our_client() -> None:
+    with ExitStack() as stack:
+        peers = {
+            variable: stack.enter_context(server(program(sdk, "agent")))
+            for sdk, variable in PEER_VARIABLES.items()
+        }
+        command = ["cargo", "test", "--workspace", "--test", "it", "--", "--ignored", "interop::"]
+        verdict = r"^test (?P<name>\S+) \.\.\. (?P<result>ok|FAILED)$"
+        run_checks("a2akit client", command, CARGO_SECONDS, verdict, os.environ | peers)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("binary", nargs="?", type=os.path.abspath, help="the a2akit binary")
+    subject.add_argument(
+        "--own-agents", action="store_true", help="run each client against its own SDK's agent"
+    )
+    parser.add_argument(
+        "--client",
+        action="append",
+        choices=[*PEER_VARIABLES, "a2akit"],
+        help="run only this client (repeatable)",
+    )
+    args = parser.parse_args()
+    clients = args.client or [*PEER_VARIABLES, "a2akit"]
+    sdks = [sdk for sdk in PEER_VARIABLES if sdk in clients]
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        subprocess.run([HERE / "install.sh"], check=True, timeout=CARGO_SECONDS)
+        os.chdir(HERE.parent)
+        if args.own_agents:
+            for sdk in sdks:
+                with server(program(sdk, "agent")) as url:
+                    check_client(sdk, url)
+        else:
+            their_clients(args.binary, sdks)
+            if "a2akit" in clients:
+                our_client()
+    except (OSError, subprocess.SubprocessError, KeyboardInterrupt) as error:
+        record("FAIL", str(error) or "interrupted")
+    if tally["SKIP"]:
+        print(f"{tally['SKIP']} skipped for defects of the SDKs")
+    print(f"{tally['PASS']} passed, {tally['FAIL']} failed")
+    return int(tally["FAIL"] > 0 or tally["PASS"] == 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
