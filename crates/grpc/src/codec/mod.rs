@@ -1,0 +1,64 @@
+//! Calls, answers and events to and from protobuf, for each version.
+
+#[macro_use]
+mod wire;
+
+mod v10;
+mod well_known;
+
+use a2akit_core::{Answer, Call, Error, ErrorKind, Operation, Result, StreamItem, Version};
+use prost::Message;
+use tonic::codec::EncodeBuf;
+
+pub(crate) use v10::V1_0;
+use wire::Wire;
+
+/// What differs between versions. The server and the client are the same for all.
+pub(crate) trait Codec: Send + Sync {
+    fn version(&self) -> Version;
+    /// The full name of the gRPC service.
+    fn service(&self) -> &'static str;
+    /// The operation's method, if this version has one.
+    fn method(&self, operation: Operation) -> Option<&'static str>;
+
+    fn read_call(&self, operation: Operation, bytes: &[u8]) -> Result<Call>;
+    fn read_answer(&self, operation: Operation, bytes: &[u8]) -> Result<Answer>;
+    fn read_event(&self, bytes: &[u8]) -> Result<StreamItem>;
+
+    fn write_call(&self, call: Call, out: &mut EncodeBuf<'_>) -> Result<()>;
+    fn write_answer(&self, answer: Answer, out: &mut EncodeBuf<'_>) -> Result<()>;
+    fn write_event(&self, item: StreamItem, out: &mut EncodeBuf<'_>) -> Result<()>;
+}
+
+/// Reads the protobuf message `P` as its model.
+fn read<P: Message + Default + Wire<M>, M>(bytes: &[u8]) -> Result<M> {
+    Ok(parse::<P>(bytes)?.into_model()?)
+}
+
+/// Decodes from a slice, which copies: a small stored file must not keep a large request alive.
+fn parse<P: Message + Default>(bytes: &[u8]) -> Result<P> {
+    P::decode(bytes).map_err(|error| {
+        let problem = match error.to_string() {
+            text if text.ends_with("recursion limit reached") => {
+                format!("JSON nests deeper than the limit of {} levels", a2akit_core::MAX_DEPTH)
+            }
+            text => text,
+        };
+        Error::new(ErrorKind::InvalidParams, problem)
+    })
+}
+
+/// Writes a model as the protobuf message `P`.
+fn write<P: Message + Wire<M>, M>(model: M, out: &mut EncodeBuf<'_>) -> Result<()> {
+    put(&P::from_model(model), out)
+}
+
+fn put(message: &impl Message, out: &mut EncodeBuf<'_>) -> Result<()> {
+    out.reserve(message.encoded_len());
+    message.encode(out).map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))
+}
+
+/// The error for what a version has no method or message for.
+pub(crate) fn unsupported(version: Version, what: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::UnsupportedOperation, format!("A2A {version} over gRPC has no {what}"))
+}

@@ -1,0 +1,139 @@
+//! gRPC's length-prefixed messages in HTTP bodies, and its `grpc-timeout` header.
+
+use std::time::{Duration, Instant};
+
+use a2akit_core::{Error, ErrorKind, Result};
+use bytes::{Buf, Bytes};
+use http::{HeaderMap, HeaderName, HeaderValue};
+use http_body_util::BodyExt;
+use tonic::codec::{BufferSettings, DecodeBuf, Decoder, EncodeBuf, Encoder};
+use tonic::{Code, Status, Streaming};
+use tower::BoxError;
+
+use crate::codec::Codec;
+
+pub(crate) const CONTENT_TYPE: HeaderValue = HeaderValue::from_static("application/grpc");
+pub(crate) const TIMEOUT: HeaderName = HeaderName::from_static("grpc-timeout");
+
+/// Buffers start small, for the sake of idle streams, and ready events share a write up to 32 KiB.
+fn buffers() -> BufferSettings {
+    BufferSettings::new(1024, 32 * 1024)
+}
+
+/// Writes each item with one of a codec's `write_` methods.
+pub(crate) struct Writer<T> {
+    pub(crate) codec: &'static dyn Codec,
+    pub(crate) write: fn(&(dyn Codec + 'static), T, &mut EncodeBuf<'_>) -> Result<()>,
+}
+
+impl<T> Encoder for Writer<T> {
+    type Item = T;
+    type Error = Status;
+
+    fn encode(&mut self, item: T, out: &mut EncodeBuf<'_>) -> Result<(), Status> {
+        (self.write)(self.codec, item, out).map_err(|error| Status::internal(error.message()))
+    }
+
+    fn buffer_settings(&self) -> BufferSettings {
+        buffers()
+    }
+}
+
+/// The messages of a body, still encoded.
+pub(crate) struct Reader {
+    messages: Streaming<Bytes>,
+    limit: usize,
+    broken: ErrorKind,
+}
+
+impl Reader {
+    /// Reads messages of up to `limit` bytes. A cut or misframed body is an error of kind `broken`.
+    pub(crate) fn new<B>(body: B, limit: usize, broken: ErrorKind) -> Self
+    where
+        B: http_body::Body<Error: Into<BoxError>> + Send + 'static,
+    {
+        let body = body.map_err(|error| Status::unavailable(causes(&*error.into())));
+        // Read as a request, tonic leaves trailers alone, so no status below is the peer's.
+        Self { messages: Streaming::new_request(Undecoded, body, None, Some(limit)), limit, broken }
+    }
+
+    pub(crate) async fn next(&mut self) -> Result<Option<Bytes>> {
+        self.messages.message().await.map_err(|status| match status.code() {
+            Code::OutOfRange => {
+                let problem = format!("a message is over the limit of {} bytes", self.limit);
+                Error::new(ErrorKind::TooLarge, problem)
+            }
+            _ => Error::new(self.broken, format!("bad gRPC body: {}", status.message())),
+        })
+    }
+
+    /// The trailers, once [`next`](Self::next) has found the end.
+    pub(crate) async fn trailers(&mut self) -> HeaderMap {
+        self.messages.trailers().await.ok().flatten().unwrap_or_default().into_headers()
+    }
+}
+
+struct Undecoded;
+
+impl Decoder for Undecoded {
+    type Item = Bytes;
+    type Error = Status;
+
+    fn decode(&mut self, input: &mut DecodeBuf<'_>) -> Result<Option<Bytes>, Status> {
+        Ok(Some(input.copy_to_bytes(input.remaining())))
+    }
+
+    fn buffer_settings(&self) -> BufferSettings {
+        buffers()
+    }
+}
+
+/// An error and its sources, in one line.
+pub(crate) fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+/// The header allows eight digits.
+const MAX_TIMEOUT: u128 = 99_999_999;
+
+pub(crate) fn write_timeout(timeout: Duration) -> Option<HeaderValue> {
+    let text = match timeout.as_nanos().div_ceil(1_000_000) {
+        millis @ ..=MAX_TIMEOUT => format!("{millis}m"),
+        millis => format!("{}S", millis.div_ceil(1000).min(MAX_TIMEOUT)),
+    };
+    text.try_into().ok()
+}
+
+pub(crate) fn read_timeout(header: &HeaderValue) -> Result<Duration> {
+    let read = || {
+        let (unit, digits) = header.as_bytes().split_last()?;
+        let count: u32 = str::from_utf8(digits).ok()?.parse().ok()?;
+        let unit = match unit {
+            b'H' => Duration::from_secs(3600),
+            b'M' => Duration::from_secs(60),
+            b'S' => Duration::from_secs(1),
+            b'm' => Duration::from_millis(1),
+            b'u' => Duration::from_micros(1),
+            b'n' => Duration::from_nanos(1),
+            _ => return None,
+        };
+        unit.checked_mul(count)
+    };
+    let problem = "grpc-timeout is not a number and a unit, such as 500m";
+    read().ok_or_else(|| Error::new(ErrorKind::InvalidRequest, problem))
+}
+
+/// Runs `work` until the deadline, if there is one.
+pub(crate) async fn before<T>(
+    deadline: Option<Instant>,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    let Some(deadline) = deadline else { return work.await };
+    let outcome = tokio::time::timeout_at(deadline.into(), work).await;
+    outcome.unwrap_or_else(|_| Err(deadline_passed()))
+}
+
+pub(crate) fn deadline_passed() -> Error {
+    Error::new(ErrorKind::Timeout, "the call's deadline has passed")
+}
