@@ -16,6 +16,7 @@ mod limits;
 mod model;
 mod operation;
 mod service;
+pub mod v03;
 mod validate;
 mod version;
 
