@@ -1,0 +1,38 @@
+//! What the JSON-RPC and HTTP+JSON bindings of A2A share: bodies, Server-Sent Events, the card.
+//!
+//! An application needs three things from here: `server::card_router`, `client::Sender` and
+//! `client::discover`. The rest is for writing a binding.
+
+#[cfg(feature = "client")]
+pub mod client;
+#[cfg(feature = "server")]
+pub mod server;
+
+use a2akit_core::{Error, ErrorKind, Result};
+
+/// Where an agent's card is, under its origin or prefix (§8.2).
+pub const CARD_PATH: &str = "/.well-known/agent-card.json";
+/// The media type of JSON.
+pub const JSON: &str = "application/json";
+/// A2A's own media type for JSON.
+pub const A2A_JSON: &str = "application/a2a+json";
+/// The media type of Server-Sent Events.
+pub const EVENT_STREAM: &str = "text/event-stream";
+
+/// Whether a `Content-Type` or `Accept` header names a media type, with any parameters.
+pub fn names(header: Option<&http::HeaderValue>, media_type: &str) -> bool {
+    let list = header.and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let mut named = list.split(',').filter_map(|item| item.split(';').next());
+    named.any(|name| name.trim().eq_ignore_ascii_case(media_type))
+}
+
+/// Appends a value's JSON to a buffer.
+pub fn write_json(out: &mut Vec<u8>, value: &impl serde::Serialize) -> Result<()> {
+    serde_json::to_writer(out, value)
+        .map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))
+}
+
+#[cfg(any(feature = "client", feature = "server"))]
+fn without_bom(body: bytes::Bytes) -> bytes::Bytes {
+    if body.starts_with("\u{feff}".as_bytes()) { body.slice(3..) } else { body }
+}

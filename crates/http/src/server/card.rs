@@ -1,0 +1,117 @@
+//! Serving the public card, with the caching headers of §8.6.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use a2akit_core::v03::{self, SchemeForm};
+use a2akit_core::{A2aService, Binding, CallContext, Result, Version};
+use axum::extract::Request;
+use axum::response::Response;
+use axum::{Router, routing::get};
+use http::header::*;
+use httpdate::HttpDate;
+
+use super::{decode_segment, error_response, response, status_json};
+use crate::{CARD_PATH, JSON};
+
+/// How many cards' times of change are kept. Forgetting one only costs a client a download.
+const REMEMBERED: usize = 1024;
+
+/// How the card is served.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CardOptions {
+    /// How long a client may keep it without asking again. Default 5 minutes.
+    pub max_age: Duration,
+    /// The form of the hybrid card's security schemes.
+    pub schemes: SchemeForm,
+}
+
+impl Default for CardOptions {
+    fn default() -> Self {
+        Self { max_age: Duration::from_secs(300), schemes: SchemeForm::default() }
+    }
+}
+
+/// Serves `/.well-known/agent-card.json`, also under `/{tenant}`.
+///
+/// A caller that names no version, or 0.3, gets the [hybrid card](v03::hybrid_card), and the
+/// service is asked for the card of 0.3. Any other gets pure 1.0.
+pub fn card_router(service: Arc<dyn A2aService>, options: CardOptions) -> Router {
+    let cards = Arc::new(Cards { service, options, seen: Mutex::default() });
+    let route = get(move |request: Request| async move {
+        cards.serve(request).await.unwrap_or_else(|error| {
+            error_response(&error, Version::V1_0, JSON, status_json(&error).to_string())
+        })
+    });
+    Router::new().route(CARD_PATH, route.clone()).route(&format!("/{{tenant}}{CARD_PATH}"), route)
+}
+
+struct Cards {
+    service: Arc<dyn A2aService>,
+    options: CardOptions,
+    /// By the hash of a tenant and version: the hash of its card, and when that was first seen.
+    seen: Mutex<HashMap<u64, (u64, HttpDate)>>,
+}
+
+impl Cards {
+    async fn serve(&self, request: Request) -> Result<Response> {
+        let mut context =
+            CallContext::from_request(request.into_parts().0, Binding::Rest, Version::V1_0);
+        context.binding = None;
+        let prefix = context.uri.path().strip_suffix(CARD_PATH).unwrap_or_default();
+        context.tenant = decode_segment("tenant", prefix.trim_start_matches('/'))?;
+        if context.requested_version().is_none_or(|text| text.parse().ok() == Some(Version::V0_3)) {
+            context.version = Version::V0_3;
+        }
+        // A fixed hasher gives every replica the same ETag.
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let (version, key) = (context.version, hasher.hash_one((&context.tenant, context.version)));
+        let known_tags = context.header(IF_NONE_MATCH.as_str()).map(str::to_owned);
+        let known_since = context.header(IF_MODIFIED_SINCE.as_str()).and_then(|at| at.parse().ok());
+
+        let card = self.service.card(context).await?;
+        let mut body = Vec::new();
+        match version {
+            Version::V0_3 => {
+                crate::write_json(&mut body, &v03::hybrid_card(&card.value, self.options.schemes))?
+            }
+            _ => crate::write_json(&mut body, &card.value)?,
+        }
+        let hash = hasher.hash_one(&body);
+        let (tag, modified) = (format!("\"{hash:016x}\""), self.modified(key, hash));
+        let unchanged = match known_tags {
+            Some(tags) => tags == "*" || tags.contains(&tag),
+            None => known_since.is_some_and(|since: HttpDate| since >= modified),
+        };
+
+        let mut response = response(&card.meta, version, JSON, body);
+        let lifetime = format!("max-age={}", self.options.max_age.as_secs());
+        for (name, value) in
+            [(ETAG, tag), (LAST_MODIFIED, modified.to_string()), (CACHE_CONTROL, lifetime)]
+        {
+            response.headers_mut().extend(value.parse().ok().map(|it: HeaderValue| (name, it)));
+        }
+        response.headers_mut().append(VARY, HeaderValue::from_static("A2A-Version"));
+        if unchanged {
+            *response.status_mut() = http::StatusCode::NOT_MODIFIED;
+            *response.body_mut() = axum::body::Body::empty();
+        }
+        Ok(response)
+    }
+
+    fn modified(&self, key: u64, hash: u64) -> HttpDate {
+        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, since)) = seen.get(&key).filter(|(known, _)| *known == hash) {
+            return since;
+        }
+        if seen.len() >= REMEMBERED {
+            seen.clear();
+        }
+        let now = SystemTime::now().into();
+        seen.insert(key, (hash, now));
+        now
+    }
+}

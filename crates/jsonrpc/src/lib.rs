@@ -1,0 +1,47 @@
+//! The JSON-RPC binding of A2A 1.0 (§9) and 0.3.
+//!
+//! The feature `server` gives `router`, and `client` gives `JsonRpcTransport`. Both only translate:
+//! every rule of the protocol is behind [`A2aService`](a2akit_core::A2aService).
+
+#[cfg(feature = "client")]
+mod client;
+#[cfg(feature = "server")]
+mod request;
+#[cfg(feature = "server")]
+mod server;
+
+use a2akit_core::{Operation, Version};
+
+#[cfg(feature = "client")]
+pub use client::JsonRpcTransport;
+#[cfg(feature = "server")]
+pub use server::router;
+
+/// The method name of an operation, if the version has one.
+pub fn method_name(operation: Operation, version: Version) -> Option<&'static str> {
+    use Operation::*;
+    if version != Version::V0_3 {
+        return Some(operation.as_str());
+    }
+    Some(match operation {
+        SendMessage => "message/send",
+        SendStreamingMessage => "message/stream",
+        GetTask => "tasks/get",
+        CancelTask => "tasks/cancel",
+        SubscribeToTask => "tasks/resubscribe",
+        CreateTaskPushNotificationConfig => "tasks/pushNotificationConfig/set",
+        GetTaskPushNotificationConfig => "tasks/pushNotificationConfig/get",
+        ListTaskPushNotificationConfigs => "tasks/pushNotificationConfig/list",
+        DeleteTaskPushNotificationConfig => "tasks/pushNotificationConfig/delete",
+        GetExtendedAgentCard => "agent/getAuthenticatedExtendedCard",
+        _ => return None,
+    })
+}
+
+/// Reads a member so that null differs from absent.
+#[cfg(any(feature = "client", feature = "server"))]
+fn present<'de, D: serde::Deserializer<'de>>(
+    input: D,
+) -> Result<Option<&'de serde_json::value::RawValue>, D::Error> {
+    serde::Deserialize::deserialize(input).map(Some)
+}

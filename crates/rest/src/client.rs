@@ -1,0 +1,196 @@
+//! Calling an agent over HTTP+JSON.
+
+use a2akit_core::v03::Dialect;
+use a2akit_core::*;
+use a2akit_http::client::{Endpoint, Sender, encode_segment, within};
+use http::{Method, StatusCode};
+use serde_json::{Value, json};
+
+use crate::Options;
+
+/// One HTTP+JSON interface of an agent.
+///
+/// The context's deadline bounds a unary call or the opening of a stream. It never retries, but
+/// where servers disagree on the form of a request, a refusal of one form is followed by the other.
+#[derive(Debug)]
+pub struct RestTransport {
+    endpoint: Endpoint,
+    dialect: Option<Dialect>,
+}
+
+struct Request {
+    operation: Operation,
+    method: Method,
+    path: String,
+    query: Vec<(String, String)>,
+    body: Vec<u8>,
+}
+
+impl RestTransport {
+    /// A transport for the interface's URL, version and tenant. It connects on the first call.
+    pub fn new(sender: Sender, interface: &AgentInterface, options: Options) -> Result<Self> {
+        let endpoint = Endpoint::new(sender, interface)?;
+        Ok(Self { dialect: options.dialect(endpoint.version()), endpoint })
+    }
+
+    fn encode(&self, mut call: Call) -> Result<Request> {
+        let (operation, old) = (call.operation(), self.dialect.is_some());
+        let (method, path) = target(&call, old)?;
+        let prefix = match call.tenant_mut().as_str() {
+            tenant if old => self.endpoint.tenant_path(tenant)? + "/v1",
+            "" => String::new(),
+            tenant => encode_segment("tenant", tenant)?,
+        };
+        let (mut query, mut body) = (Vec::new(), Vec::new());
+        match self.dialect {
+            None if method == Method::POST => a2akit_http::write_json(&mut body, &call)?,
+            Some(dialect) if method == Method::POST => {
+                a2akit_http::write_json(&mut body, &dialect.write_call(call)?)?
+            }
+            None => query = parameters(&json!(call)),
+            Some(dialect) => query = parameters(&dialect.write_call(call)?),
+        }
+        Ok(Request { operation, method, path: prefix + &path, query, body })
+    }
+
+    async fn send(&self, context: &CallContext, request: Request) -> Result<Reply<Answer>> {
+        let Request { operation, method, path, query, body } = request;
+        let (dialect, deadline) = (self.dialect, context.deadline);
+        let sent = self.endpoint.send(context, operation, (method, &path, &query), body);
+        let received = within(deadline, sent).await?;
+        if operation.is_streaming() {
+            let events =
+                received.events(deadline, move |status, frame| event(dialect, status, frame));
+            return Ok(events.await?.map(Answer::Stream));
+        }
+        let answer = received.decode(|status, body| match dialect {
+            _ if !status.is_success() => Err(failure(status, &body)),
+            Some(dialect) => dialect.read_answer(operation, &body),
+            None => Endpoint::read_answer(operation, &body),
+        });
+        within(deadline, answer).await
+    }
+}
+
+#[async_trait]
+impl A2aService for RestTransport {
+    async fn call(&self, context: CallContext, mut call: Call) -> Result<Reply<Answer>> {
+        self.endpoint.address(&mut call);
+        let request = self.encode(call)?;
+        let other = other_form(&request, self.dialect.is_some());
+        match (self.send(&context, request).await, other) {
+            (Err(error), Some((refusal, request))) if error.kind() == refusal => {
+                let second = self.send(&context, request).await;
+                second.map_err(|second| if second.kind() == refusal { error } else { second })
+            }
+            (result, _) => result,
+        }
+    }
+
+    async fn card(&self, context: CallContext) -> Result<Reply<AgentCard>> {
+        self.endpoint.card(context).await
+    }
+}
+
+fn target(call: &Call, old: bool) -> Result<(Method, String)> {
+    let task = |id| Ok::<_, Error>(format!("/tasks{}", encode_segment("id", id)?));
+    let configs = |id| {
+        Ok::<_, Error>(format!("/tasks{}/pushNotificationConfigs", encode_segment("taskId", id)?))
+    };
+    Ok(match call {
+        Call::SendMessage(_) => (Method::POST, "/message:send".into()),
+        Call::SendStreamingMessage(_) => (Method::POST, "/message:stream".into()),
+        Call::GetTask(get) => (Method::GET, task(&get.id)?),
+        Call::ListTasks(_) => (Method::GET, "/tasks".into()),
+        Call::CancelTask(cancel) => (Method::POST, task(&cancel.id)? + ":cancel"),
+        Call::SubscribeToTask(subscribe) => {
+            (if old { Method::GET } else { Method::POST }, task(&subscribe.id)? + ":subscribe")
+        }
+        Call::CreateTaskPushNotificationConfig(config) => (Method::POST, configs(&config.task_id)?),
+        Call::ListTaskPushNotificationConfigs(list) => (Method::GET, configs(&list.task_id)?),
+        Call::GetTaskPushNotificationConfig(get) => {
+            let id = if old && get.id.is_empty() { crate::NO_CONFIG } else { &get.id };
+            (Method::GET, configs(&get.task_id)? + &encode_segment("id", id)?)
+        }
+        Call::DeleteTaskPushNotificationConfig(delete) => {
+            (Method::DELETE, configs(&delete.task_id)? + &encode_segment("id", &delete.id)?)
+        }
+        Call::GetExtendedAgentCard(_) => {
+            (Method::GET, if old { "/card" } else { "/extendedAgentCard" }.into())
+        }
+        _ => {
+            let problem = format!("HTTP+JSON has no route for {}", call.operation());
+            return Err(Error::new(ErrorKind::UnsupportedOperation, problem));
+        }
+    })
+}
+
+/// The fields that are not in the path (§11.5).
+fn parameters(request: &Value) -> Vec<(String, String)> {
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+    let fields = request.as_object().into_iter().flatten();
+    let fields = fields.filter(|(name, _)| !matches!(name.as_str(), "id" | "taskId" | "tenant"));
+    fields.map(|(name, value)| (name.clone(), text(value))).collect()
+}
+
+/// The form that other servers take, and the refusal that calls for it.
+fn other_form(request: &Request, old: bool) -> Option<(ErrorKind, Request)> {
+    let operation = request.operation;
+    let (refusal, method, body) = match operation {
+        // The schema says GET, and the prose POST.
+        Operation::SubscribeToTask => {
+            (ErrorKind::MethodNotFound, if old { Method::POST } else { Method::GET }, Vec::new())
+        }
+        // Python takes the whole request, and JS only its `config`.
+        Operation::CreateTaskPushNotificationConfig if old => {
+            let whole: Value = serde_json::from_slice(&request.body).ok()?;
+            (ErrorKind::InvalidParams, Method::POST, whole["config"].to_string().into())
+        }
+        _ => return None,
+    };
+    let path = request.path.clone();
+    Some((refusal, Request { operation, method, path, query: Vec::new(), body }))
+}
+
+fn event(dialect: Option<Dialect>, status: StatusCode, frame: &[u8]) -> Result<StreamItem> {
+    if !status.is_success() {
+        return Err(failure(status, frame));
+    }
+    let item = match dialect {
+        Some(dialect) => dialect.read_event(frame),
+        None => Endpoint::read_event(frame),
+    };
+    let sent = || read_error(status, &serde_json::from_slice(frame).ok()?);
+    let item = item.map_err(|unreadable| sent().unwrap_or(unreadable))?;
+    if let (Some(_), Event::StatusUpdate(update)) = (dialect, &*item.event)
+        && let Some(json) = update.metadata.get(crate::STREAM_ERROR)
+        && let Some(error) = read_error(status, json)
+    {
+        return Err(error);
+    }
+    Ok(item)
+}
+
+fn failure(status: StatusCode, body: &[u8]) -> Error {
+    let sent = serde_json::from_slice(body).ok().and_then(|json| read_error(status, &json));
+    sent.unwrap_or_else(|| Endpoint::foreign_error(status, body))
+}
+
+/// Reads a `google.rpc.Status`, or what 0.3 servers send: a `message`, perhaps with a JSON-RPC code.
+fn read_error(status: StatusCode, json: &Value) -> Option<Error> {
+    let error = json.get("error").filter(|error| error.is_object()).unwrap_or(json);
+    let message = error["message"].as_str().or(json["error"].as_str())?;
+    let code = error["code"].as_i64().and_then(|code| i32::try_from(code).ok());
+    // Inside a stream, only the body has the status.
+    let stated = code.and_then(|code| u16::try_from(code).ok()).filter(|_| status.is_success());
+    let kind = code.and_then(ErrorKind::from_jsonrpc_code).unwrap_or_else(|| {
+        match stated.unwrap_or(status.as_u16()) {
+            405 => ErrorKind::MethodNotFound,
+            // What this error was before 1.0.1.
+            409 => ErrorKind::TaskNotCancelable,
+            status => ErrorKind::from_http_status(status),
+        }
+    });
+    let error = Error::from_details(kind, message, error.get("details").unwrap_or(&error["data"]));
+    Some(code.into_iter().fold(error, Error::with_peer_code))
+}

@@ -1,0 +1,151 @@
+//! Serving an `A2aService` over HTTP+JSON.
+
+use std::sync::Arc;
+
+use a2akit_core::v03::Dialect;
+use a2akit_core::*;
+use a2akit_http::server::{
+    Encoder, decode_segment, error_response, read_body, response, status_json, stream_response,
+};
+use a2akit_http::{A2A_JSON, JSON, names, write_json};
+use axum::extract::Request;
+use axum::response::Response;
+use axum::{Router, routing::any};
+use http::{Method, StatusCode, header};
+use serde_json::Value;
+
+use crate::Options;
+use crate::route::Route;
+
+/// Serves 1.0 at `/message:send`, `/tasks/…` and so on, 0.3 under `/v1`, and both under
+/// `/{tenant}`. No tenant can be named `tasks` or `v1`.
+///
+/// It merges with the JSON-RPC and card routers, and nests under any prefix.
+pub fn router(service: Arc<dyn A2aService>, limits: Limits, options: Options) -> Router {
+    let server = Arc::new(Server { service, limits, options });
+    let route = any(move |request| server.serve(request));
+    let mut router = Router::new();
+    for tenant in ["", "/{tenant}"] {
+        for (version, card) in [("", "/extendedAgentCard"), ("/v1", "/card")] {
+            for path in ["/message:send", "/message:stream", "/tasks", "/tasks/{*rest}", card] {
+                router = router.route(&format!("{tenant}{version}{path}"), route.clone());
+            }
+        }
+    }
+    // Giving the state now builds each route once, instead of for each request.
+    router.with_state(())
+}
+
+struct Server {
+    service: Arc<dyn A2aService>,
+    limits: Limits,
+    options: Options,
+}
+
+impl Server {
+    async fn serve(self: Arc<Self>, request: Request) -> Response {
+        let (head, body) = request.into_parts();
+        let (method, uri) = (head.method.clone(), head.uri.clone());
+        let route = Route::new(uri.path());
+        let (version, dialect) = (route.version, self.options.dialect(route.version));
+        let asks = |name| names(head.headers.get(name), A2A_JSON);
+        let content_type =
+            if asks(header::ACCEPT) || asks(header::CONTENT_TYPE) { A2A_JSON } else { JSON };
+        let Some(&(_, operation)) = route.methods.iter().find(|(name, _)| method == *name) else {
+            return no_route(&route, &method, content_type);
+        };
+
+        let served = async {
+            let mut context = CallContext::from_request(head, Binding::Rest, version);
+            context.tenant = decode_segment("tenant", route.tenant)?;
+            let body = match method {
+                Method::POST => read_body(&context.headers, body, &self.limits).await?,
+                _ => Default::default(),
+            };
+            let call = route.decode(operation, dialect, uri.query().unwrap_or_default(), &body)?;
+            drop(body);
+            let Reply { value, meta, .. } = self.service.call(context, call).await?;
+            if let Answer::Stream(events) = value {
+                let writer = Writer { dialect, task: None };
+                return Ok(stream_response(&meta, version, events, writer, self.limits.heartbeat));
+            }
+            let mut out = Vec::with_capacity(1024);
+            match dialect {
+                Some(dialect) => write_json(&mut out, &dialect.write_answer(value)?)?,
+                None => write_json(&mut out, &value)?,
+            }
+            Ok(response(&meta, version, content_type, out))
+        };
+        served.await.unwrap_or_else(|error| {
+            let body = error_json(&error, dialect.is_some()).to_string();
+            error_response(&error, version, content_type, body)
+        })
+    }
+}
+
+/// A 404, or a 405 if the path has other methods.
+fn no_route(route: &Route<'_>, method: &Method, content_type: &'static str) -> Response {
+    let error = Error::new(ErrorKind::MethodNotFound, format!("this path has no {method}"));
+    let allowed = route.methods.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+    let status =
+        if allowed.is_empty() { StatusCode::NOT_FOUND } else { StatusCode::METHOD_NOT_ALLOWED };
+    let mut body = error_json(&error, route.version == Version::V0_3);
+    body["error"]["code"] = status.as_u16().into();
+    let mut response = error_response(&error, route.version, content_type, body.to_string());
+    *response.status_mut() = status;
+    if let Ok(allowed) = allowed.parse()
+        && status == StatusCode::METHOD_NOT_ALLOWED
+    {
+        response.headers_mut().insert(header::ALLOW, allowed);
+    }
+    response
+}
+
+/// 0.3 defines no error body. Each SDK reads one of the three members added for it.
+fn error_json(error: &Error, for_0_3: bool) -> Value {
+    let mut json = status_json(error);
+    if for_0_3 {
+        json["type"] = format!("{:?}Error", error.kind()).into();
+        json["code"] = error.kind().jsonrpc_code().into();
+        json["message"] = error.message().into();
+    }
+    json
+}
+
+struct Writer {
+    dialect: Option<Dialect>,
+    /// In 0.3, the ids of the stream's task and context.
+    task: Option<(String, String)>,
+}
+
+impl Encoder for Writer {
+    fn event(&mut self, item: StreamItem, out: &mut Vec<u8>) -> Result<()> {
+        let Some(dialect) = self.dialect else { return write_json(out, &item.event) };
+        if self.task.is_none() {
+            self.task = match &*item.event {
+                Event::Task(Task { id, context_id, .. })
+                | Event::StatusUpdate(TaskStatusUpdateEvent { task_id: id, context_id, .. })
+                | Event::ArtifactUpdate(TaskArtifactUpdateEvent {
+                    task_id: id, context_id, ..
+                }) => Some((id.clone(), context_id.clone())),
+                _ => None,
+            };
+        }
+        write_json(out, &dialect.write_event(item)?)
+    }
+
+    fn error(&mut self, error: &Error, out: &mut Vec<u8>) {
+        let json = error_json(error, self.dialect.is_some());
+        // Neither form holds anything but text and JSON, so neither can fail to serialise.
+        _ = match self.task.clone() {
+            Some((id, context_id)) => {
+                let reason = Message::agent(error.message());
+                let status = TaskStatus::new(TaskState::Failed, Some(reason));
+                let mut update = TaskStatusUpdateEvent::new(id, context_id, status);
+                update.metadata.insert(crate::STREAM_ERROR.into(), json);
+                self.event(StreamItem::new(Event::from(update)), out)
+            }
+            None => write_json(out, &json),
+        };
+    }
+}
