@@ -5,6 +5,9 @@
 //!
 //! Protobuf carries every JSON number as a double. Whole ones are read back as integers, so
 //! integers are exact up to 2^53 and rounded beyond it; send larger ones as strings.
+//!
+//! Version 0.3 has no tenants and no `ListTasks`, and reads a history length of 0 as unset.
+//! [`a2akit_core::v03`] carries the rest of what it lacks.
 
 #![cfg(any(feature = "server", feature = "client"))]
 // Each side uses half of the codec.
@@ -21,6 +24,7 @@ mod status;
 #[rustfmt::skip]
 #[allow(clippy::all, dead_code, deprecated, unreachable_pub)]
 mod generated {
+    pub(crate) mod v03;
     pub(crate) mod v10;
 }
 

@@ -16,7 +16,7 @@ use tokio::net::TcpStream;
 use tower::{BoxError, timeout::Timeout, util::BoxCloneSyncService};
 
 use super::GrpcTransport;
-use crate::codec::{Codec, V1_0};
+use crate::codec::{Codec, V0_3, V1_0};
 
 pub(super) type Connector =
     BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
@@ -36,6 +36,7 @@ pub struct GrpcTransportBuilder {
     tls: Option<ClientConfig>,
     plaintext_by_default: bool,
     keep_alive: Duration,
+    python_file_bytes: bool,
 }
 
 impl GrpcTransportBuilder {
@@ -49,6 +50,7 @@ impl GrpcTransportBuilder {
             tls: None,
             plaintext_by_default: false,
             keep_alive: Duration::from_secs(310),
+            python_file_bytes: false,
         }
     }
 
@@ -98,10 +100,20 @@ impl GrpcTransportBuilder {
         self
     }
 
+    /// In 0.3, reads and writes a file's bytes field as base64 text, as the Python SDKs do.
+    ///
+    /// Off by default: the schema and the JS SDK put the bytes themselves there. The two forms
+    /// cannot be told apart, so files from a peer that uses the other one are misread or refused.
+    pub fn python_file_bytes(mut self, on: bool) -> Self {
+        self.python_file_bytes = on;
+        self
+    }
+
     /// Checks the settings. The connection is made by the first call, and again after it breaks.
     pub fn build(self) -> Result<GrpcTransport> {
         let codec: &'static dyn Codec = match self.version {
             Version::V1_0 => &V1_0,
+            Version::V0_3 => V0_3::codec(self.python_file_bytes),
             other => {
                 let problem = format!("this client does not speak A2A {other}");
                 return Err(Error::new(ErrorKind::VersionNotSupported, problem));

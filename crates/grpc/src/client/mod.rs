@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use a2akit_core::{
     A2aService, AgentCard, Answer, Call, CallContext, Credentials, Error, ErrorKind, EventStream,
-    Limits, Operation, Reply, ResponseMeta, Result,
+    Limits, Operation, Reply, ResponseMeta, Result, SendMessageResponse, Version,
 };
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
@@ -60,6 +60,7 @@ impl GrpcTransport {
         if !self.tenant.is_empty() {
             call.tenant_mut().clone_from(&self.tenant);
         }
+        codec.pack_call(&mut call)?;
 
         let request = Request::post(format!("{}/{}/{}", self.origin, codec.service(), method?));
         let mut request = request.body(Bytes::new()).map_err(|it| Error::invalid("address", it))?;
@@ -134,7 +135,19 @@ impl GrpcTransport {
 #[async_trait::async_trait]
 impl A2aService for GrpcTransport {
     async fn call(&self, context: CallContext, call: Call) -> Result<Reply<Answer>> {
-        framing::before(context.deadline, self.exchange(&context, call)).await
+        let history_length = match &call {
+            Call::SendMessage(request) => request.configuration.history_length,
+            Call::GetTask(request) => request.history_length,
+            _ => None,
+        };
+        let mut reply = framing::before(context.deadline, self.exchange(&context, call)).await?;
+        // 0.3 cannot ask for no history.
+        if let Answer::Task(task) | Answer::Sent(SendMessageResponse::Task(task)) = &mut reply.value
+            && self.codec.version() == Version::V0_3
+        {
+            task.trim_history(history_length);
+        }
+        Ok(reply)
     }
 
     async fn card(&self, _: CallContext) -> Result<Reply<AgentCard>> {

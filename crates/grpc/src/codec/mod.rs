@@ -2,14 +2,20 @@
 
 #[macro_use]
 mod wire;
+#[macro_use]
+mod common;
 
+mod v03;
 mod v10;
 mod well_known;
 
-use a2akit_core::{Answer, Call, Error, ErrorKind, Operation, Result, StreamItem, Version};
+use a2akit_core::{
+    Answer, Call, Error, ErrorKind, EventStream, Operation, Result, StreamItem, Version,
+};
 use prost::Message;
 use tonic::codec::EncodeBuf;
 
+pub(crate) use v03::V0_3;
 pub(crate) use v10::V1_0;
 use wire::Wire;
 
@@ -28,6 +34,21 @@ pub(crate) trait Codec: Send + Sync {
     fn write_call(&self, call: Call, out: &mut EncodeBuf<'_>) -> Result<()>;
     fn write_answer(&self, answer: Answer, out: &mut EncodeBuf<'_>) -> Result<()>;
     fn write_event(&self, item: StreamItem, out: &mut EncodeBuf<'_>) -> Result<()>;
+
+    /// Readies a call for `write_call`, or refuses it while nothing has been sent.
+    fn pack_call(&self, _: &mut Call) -> Result<()> {
+        Ok(())
+    }
+
+    /// Undoes `pack_call`, after `read_call`.
+    fn unpack_call(&self, _: &mut Call) -> Result<()> {
+        Ok(())
+    }
+
+    /// A service's events, with any that this version adds.
+    fn events_to_send(&self, events: EventStream) -> EventStream {
+        events
+    }
 }
 
 /// Reads the protobuf message `P` as its model.

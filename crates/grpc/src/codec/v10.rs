@@ -13,24 +13,6 @@ impl V1_0 {
     pub(crate) const SERVICE: &str = "lf.a2a.v1.A2AService";
 }
 
-macro_rules! requests {
-    ($($operation:ident($request:ident),)*) => {
-        fn read_call(&self, operation: Operation, bytes: &[u8]) -> Result<Call> {
-            match operation {
-                $(Operation::$operation => read::<pb::$request, _>(bytes).map(Call::$operation),)*
-                _ => Err(unsupported(self.version(), operation)),
-            }
-        }
-
-        fn write_call(&self, call: Call, out: &mut EncodeBuf<'_>) -> Result<()> {
-            match call {
-                $(Call::$operation(request) => write::<pb::$request, _>(request, out),)*
-                _ => Err(unsupported(self.version(), call.operation())),
-            }
-        }
-    };
-}
-
 impl Codec for V1_0 {
     fn version(&self) -> Version {
         Version::V1_0
@@ -147,18 +129,11 @@ messages! {
     }
     AgentCardSignature { protected, signature, header }
     SecurityRequirement { schemes }
-    StringList { list }
-    ApiKeySecurityScheme { description, location, name }
-    HttpAuthSecurityScheme { description, scheme, bearer_format }
-    OAuth2SecurityScheme { description, flows, oauth2_metadata_url }
-    OpenIdConnectSecurityScheme { description, open_id_connect_url }
-    MutualTlsSecurityScheme { description }
     AuthorizationCodeOAuthFlow { authorization_url, token_url, refresh_url, scopes, pkce_required }
-    ClientCredentialsOAuthFlow { token_url, refresh_url, scopes }
-    ImplicitOAuthFlow { authorization_url, refresh_url, scopes }
-    PasswordOAuthFlow { token_url, refresh_url, scopes }
     DeviceCodeOAuthFlow { device_authorization_url, token_url, refresh_url, scopes }
 }
+
+security_schemes!();
 
 oneofs! {
     SendMessageResponse.payload: pb::send_message_response::Payload as SendMessageResponse {
@@ -170,13 +145,6 @@ oneofs! {
         Message = Message "message",
         StatusUpdate = StatusUpdate "statusUpdate",
         ArtifactUpdate = ArtifactUpdate "artifactUpdate",
-    }
-    SecurityScheme.scheme: pb::security_scheme::Scheme as SecurityScheme {
-        ApiKeySecurityScheme = ApiKey "apiKeySecurityScheme",
-        HttpAuthSecurityScheme = Http "httpAuthSecurityScheme",
-        Oauth2SecurityScheme = OAuth2 "oauth2SecurityScheme",
-        OpenIdConnectSecurityScheme = OpenIdConnect "openIdConnectSecurityScheme",
-        MtlsSecurityScheme = MutualTls "mtlsSecurityScheme",
     }
 }
 
@@ -238,5 +206,3 @@ impl Wire<model::OAuthFlows> for pb::OAuthFlows {
         Ok(flows)
     }
 }
-
-always_present!(OAuthFlows);

@@ -59,44 +59,39 @@ pub(super) fn one_of<T>(member: Option<T>, names: &str) -> Result<T, Fault> {
     member.ok_or_else(|| Fault::new(format!("needs exactly one of {names}, and has 0")))
 }
 
-/// Pairs messages with models, field by field. `a = b` names a field that the model calls `b`.
+/// Pairs messages with models, field by field. `A as B` and `a = b` give the model's other name.
 ///
 /// `pb` and `model` are the two modules in scope. A protobuf field left out does not compile.
 macro_rules! messages {
-    ($($name:ident { $($field:ident $(= $renamed:ident)?),* $(,)? })*) => {$(
-        impl Wire<model::$name> for pb::$name {
-            fn from_model(model: model::$name) -> Self {
-                Self { $($field: Wire::from_model(member!(model, $field $($renamed)?)),)* }
+    ($($name:ident $(as $model:ident)? { $($field:ident $(= $member:ident)?),* $(,)? })*) => {$(
+        messages!(@pair $name, [$($model)? $name], $($field [$($member)? $field])*);
+    )*};
+    // The first name in each pair of brackets is the model's.
+    (@pair $name:ident, [$model:ident $($_m:ident)?], $($field:ident [$member:ident $($_f:ident)?])*) => {
+        impl Wire<model::$model> for pb::$name {
+            fn from_model(model: model::$model) -> Self {
+                Self { $($field: Wire::from_model(model.$member),)* }
             }
 
-            fn into_model(self) -> Result<model::$name, Fault> {
-                let mut model = model::$name::default();
-                $(member!(model, $field $($renamed)?) = field(stringify!($field), self.$field)?;)*
+            fn into_model(self) -> Result<model::$model, Fault> {
+                let mut model = model::$model::default();
+                $(model.$member = field(stringify!($member), self.$field)?;)*
                 Ok(model)
             }
         }
-        always_present!($name);
-    )*};
-}
-
-macro_rules! member {
-    ($model:ident, $field:ident) => {
-        $model.$field
-    };
-    ($model:ident, $field:ident $renamed:ident) => {
-        $model.$renamed
+        always_present!($name, $model);
     };
 }
 
 /// An absent message reads as an empty one, as in JSON. Validation is the service's.
 macro_rules! always_present {
-    ($name:ident) => {
-        impl Wire<model::$name> for Option<pb::$name> {
-            fn from_model(model: model::$name) -> Self {
+    ($name:ident, $model:ident) => {
+        impl Wire<model::$model> for Option<pb::$name> {
+            fn from_model(model: model::$model) -> Self {
                 Some(Wire::from_model(model))
             }
 
-            fn into_model(self) -> Result<model::$name, Fault> {
+            fn into_model(self) -> Result<model::$model, Fault> {
                 self.unwrap_or_default().into_model()
             }
         }

@@ -10,7 +10,7 @@ use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_server::Health;
 use tonic_health::pb::{HealthCheckRequest, HealthCheckResponse};
 
-use crate::codec::V1_0;
+use crate::codec::{V0_3, V1_0};
 
 /// How often a watch asks the service again.
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -21,7 +21,7 @@ pub(super) struct Readiness(pub(super) Arc<dyn A2aService>);
 impl Readiness {
     async fn status(&self, service: &str) -> ServingStatus {
         match service {
-            "" | V1_0::SERVICE => match self.0.ready().await {
+            "" | V1_0::SERVICE | V0_3::SERVICE => match self.0.ready().await {
                 Ok(()) => ServingStatus::Serving,
                 Err(_) => ServingStatus::NotServing,
             },

@@ -18,7 +18,7 @@ use tonic::service::Routes;
 use tonic_health::pb::health_server::HealthServer;
 use tower::BoxError;
 
-use crate::codec::{Codec, V1_0};
+use crate::codec::{Codec, V0_3, V1_0};
 use respond::Responder;
 
 const DESCRIPTORS: &[u8] = include_bytes!("../generated/a2a.binpb");
@@ -30,6 +30,7 @@ const DESCRIPTORS: &[u8] = include_bytes!("../generated/a2a.binpb");
 /// let grpc = a2akit_grpc::GrpcServer::new(agent);
 /// tonic::transport::Server::builder()
 ///     .add_service(grpc.v1_0())
+///     .add_service(grpc.v0_3())
 ///     .serve("127.0.0.1:9000".parse()?)
 ///     .await?;
 /// # Ok(()) }
@@ -41,12 +42,13 @@ const DESCRIPTORS: &[u8] = include_bytes!("../generated/a2a.binpb");
 pub struct GrpcServer {
     service: Arc<dyn A2aService>,
     limits: Limits,
+    python_file_bytes: bool,
 }
 
 impl GrpcServer {
     /// A server with the default limits.
     pub fn new(service: Arc<dyn A2aService>) -> Self {
-        Self { service, limits: Limits::default() }
+        Self { service, limits: Limits::default(), python_file_bytes: false }
     }
 
     /// Sets how large a request may be, and how long it may take to arrive.
@@ -55,9 +57,23 @@ impl GrpcServer {
         self
     }
 
+    /// In 0.3, reads and writes a file's bytes field as base64 text, as the Python SDKs do.
+    ///
+    /// Off by default: the schema and the JS SDK put the bytes themselves there. The two forms
+    /// cannot be told apart, so files from a peer that uses the other one are misread or refused.
+    pub fn python_file_bytes(mut self, on: bool) -> Self {
+        self.python_file_bytes = on;
+        self
+    }
+
     /// The service `lf.a2a.v1.A2AService`, alone.
     pub fn v1_0(&self) -> GrpcService<1, 0> {
         GrpcService(self.responder(&V1_0))
+    }
+
+    /// The service `a2a.v1.A2AService`, alone. It serves only the default tenant.
+    pub fn v0_3(&self) -> GrpcService<0, 3> {
+        GrpcService(self.responder(V0_3::codec(self.python_file_bytes)))
     }
 
     /// The services of every version, with gRPC health and reflection (v1 and v1alpha).
@@ -72,6 +88,7 @@ impl GrpcServer {
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
         Routes::new(self.v1_0())
+            .add_service(self.v0_3())
             .add_service(HealthServer::new(health::Readiness(self.service.clone())))
             .add_service(reflection().build_v1().expect("the descriptors are generated"))
             .add_service(reflection().build_v1alpha().expect("the descriptors are generated"))
@@ -108,6 +125,10 @@ pub struct GrpcService<const MAJOR: u16, const MINOR: u16>(Arc<Responder>);
 
 impl NamedService for GrpcService<1, 0> {
     const NAME: &str = V1_0::SERVICE;
+}
+
+impl NamedService for GrpcService<0, 3> {
+    const NAME: &str = V0_3::SERVICE;
 }
 
 impl<B, const MAJOR: u16, const MINOR: u16> tower::Service<http::Request<B>>

@@ -49,7 +49,8 @@ impl Responder {
 
         let mut response = Response::new(match reply.value {
             Answer::Stream(events) => {
-                let events = until(deadline, events).map_err(|error| status::from_error(&error));
+                let events = until(deadline, codec.events_to_send(events));
+                let events = events.map_err(|error| status::from_error(&error));
                 encode(Writer { codec, write: Codec::write_event }, events)
             }
             answer => {
@@ -85,7 +86,9 @@ impl Responder {
                 format!("the request took over {body_timeout:?} to send"),
             )
         })??;
-        self.codec.read_call(operation, &message)
+        let mut call = self.codec.read_call(operation, &message)?;
+        self.codec.unpack_call(&mut call)?;
+        Ok(call)
     }
 }
 

@@ -20,7 +20,7 @@ async fn echoed(agent: &GrpcTransport, part: Part) -> Result<Part> {
 
 #[tokio::test]
 async fn whole_numbers_stay_integers_up_to_2_to_the_53() {
-    for version in VERSIONS {
+    for version in Version::ALL {
         let agent = connect(Scripted::echo(), *version).await;
         let exact = Part::data(json!({"n": [1, -7, 0, 1.5, 1e300, 9007199254740992_u64]}));
         assert_eq!(echoed(&agent, exact.clone()).await.unwrap(), exact);
@@ -31,7 +31,7 @@ async fn whole_numbers_stay_integers_up_to_2_to_the_53() {
 
 #[tokio::test]
 async fn a_file_past_grpcs_usual_4_mib_comes_back_whole() {
-    for version in VERSIONS {
+    for version in Version::ALL {
         let agent = connect(Scripted::echo(), *version).await;
         let file = Part::raw([0, 255, b'a'].repeat(6 << 20)).with_filename("big.bin");
         assert!(echoed(&agent, file.clone()).await.unwrap() == file);
@@ -44,7 +44,7 @@ async fn the_deepest_valid_json_fits_the_deepest_message() {
     let message = Message::agent(deepest);
     message.validate().unwrap();
     let task = Event::from(Task::new("t", "c", TaskStatus::new(TaskState::Working, Some(message))));
-    for version in VERSIONS {
+    for version in Version::ALL {
         let sent = task.clone();
         let service = Scripted::new(move |_| Ok(Reply::new(stream_of([Ok(sent.clone())]))));
         let agent = connect(service, *version).await;
@@ -87,7 +87,7 @@ async fn metadata_travels_both_ways_on_replies_streams_and_errors() {
     let peer = Peer::new("127.0.0.1:7".parse().unwrap());
     let router = GrpcServer::new(service.clone()).router().layer(axum::Extension(peer));
     let address = serve(router).await.to_string();
-    for version in VERSIONS {
+    for version in Version::ALL {
         let agent = GrpcTransport::builder(&address).version(*version).credentials(Arc::new(Token));
         let agent = agent.build().unwrap();
         for call in [
@@ -141,7 +141,7 @@ async fn every_error_kind_survives_before_and_inside_a_stream() {
             _ => unreachable!(),
         }
     });
-    for version in VERSIONS {
+    for version in Version::ALL {
         let agent = connect(service.clone(), *version).await;
         for kind in ErrorKind::ALL {
             let get = Call::GetTask(GetTaskRequest::new(kind.reason()));
@@ -173,7 +173,7 @@ async fn ready_events_share_a_write_and_keep_their_order() {
         Event::from(TaskArtifactUpdateEvent::new("t", "c", artifact))
     };
     let service = Scripted::new(move |_| Ok(Reply::new(stream_of((0..5000).map(chunk).map(Ok)))));
-    for version in VERSIONS {
+    for version in Version::ALL {
         let agent = connect(service.clone(), *version).await;
         let events = agent.send_streaming_message(CallContext::default(), "go".into()).await;
         let events = events.unwrap().value.map(|item| item.unwrap().into_event());

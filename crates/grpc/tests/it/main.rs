@@ -2,6 +2,10 @@
 
 mod bad_requests;
 mod calls;
+mod decoders;
+mod drift;
 mod mounting;
 mod odd_servers;
+mod samples;
 mod support;
+mod v03;

@@ -29,9 +29,10 @@ async fn in_a_tonic_server_beside_another_service() {
     let grpc = GrpcServer::new(Scripted::echo());
     let server = Server::builder()
         .add_service(tonic_health::server::health_reporter().1)
-        .add_service(grpc.v1_0());
+        .add_service(grpc.v1_0())
+        .add_service(grpc.v0_3());
     tokio::spawn(server.serve_with_incoming(TcpIncoming::from(listener)));
-    for version in VERSIONS {
+    for version in Version::ALL {
         assert_eq!(greet(client(address, *version)).await.unwrap(), "hi");
     }
     HealthClient::new(channel(address).await).check(HealthCheckRequest::default()).await.unwrap();
@@ -98,7 +99,7 @@ async fn health_follows_readiness() {
     for (ready, status) in [(Ok(()), ServingStatus::Serving), (down, ServingStatus::NotServing)] {
         *service.ready.lock().unwrap() = ready;
         assert_eq!(watch.message().await.unwrap().unwrap().status(), status);
-        for name in ["", "lf.a2a.v1.A2AService"] {
+        for name in ["", "lf.a2a.v1.A2AService", "a2a.v1.A2AService"] {
             assert_eq!(health.check(of(name)).await.unwrap().into_inner().status(), status);
         }
     }

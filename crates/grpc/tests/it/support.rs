@@ -17,7 +17,6 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tower::ServiceExt;
 
-pub(crate) const VERSIONS: &[Version] = &[Version::V1_0];
 pub(crate) const SEND: &str = "/lf.a2a.v1.A2AService/SendMessage";
 
 pub(crate) static POOL: LazyLock<DescriptorPool> = LazyLock::new(|| {
