@@ -1,0 +1,107 @@
+//! One agent as an engine runs it, and how an engine finds a tenant's.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2akit_core::{AgentCard, Authenticator, Caller, Result};
+use async_trait::async_trait;
+
+use crate::Executor;
+use crate::run::Capacity;
+
+type ExtendCard = dyn Fn(AgentCard, &Caller) -> AgentCard + Send + Sync;
+
+/// A card, its executor, and the rules that they run under. Clones are cheap.
+#[derive(Clone)]
+pub struct Agent(pub(crate) Arc<Parts>);
+
+#[derive(Clone)]
+pub(crate) struct Parts {
+    pub(crate) card: AgentCard,
+    pub(crate) executor: Arc<dyn Executor>,
+    pub(crate) authenticator: Option<Arc<dyn Authenticator>>,
+    pub(crate) extend_card: Option<Arc<ExtendCard>>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) reruns: Option<u32>,
+    pub(crate) capacity: Capacity,
+}
+
+impl Agent {
+    /// An agent open to anyone. Streaming and push are on unless the card turns them off.
+    pub fn new(mut card: AgentCard, executor: impl Executor) -> Self {
+        card.capabilities.streaming.get_or_insert(true);
+        card.capabilities.push_notifications.get_or_insert(true);
+        Self(Arc::new(Parts {
+            card,
+            executor: Arc::new(executor),
+            authenticator: None,
+            extend_card: None,
+            timeout: Some(Duration::from_secs(3600)),
+            reruns: None,
+            capacity: Capacity::new(50_000, 10_000),
+        }))
+    }
+
+    /// The public card.
+    pub fn card(&self) -> &AgentCard {
+        &self.0.card
+    }
+
+    /// Requires every operation to pass `authenticator`, and declares its schemes in the card.
+    pub fn authenticator(self, authenticator: impl Authenticator) -> Self {
+        self.with(|parts| {
+            authenticator.declare(&mut parts.card);
+            parts.authenticator = Some(Arc::new(authenticator));
+        })
+    }
+
+    /// Serves an extended card, made from the public one for each caller.
+    pub fn extended_card(
+        self,
+        extend: impl Fn(AgentCard, &Caller) -> AgentCard + Send + Sync + 'static,
+    ) -> Self {
+        self.with(|parts| {
+            parts.card.capabilities.extended_agent_card = Some(true);
+            parts.extend_card = Some(Arc::new(extend));
+        })
+    }
+
+    /// How long one turn may run before its task fails; `None` for no limit. Default one hour.
+    pub fn timeout(self, timeout: Option<Duration>) -> Self {
+        self.with(|parts| parts.timeout = timeout)
+    }
+
+    /// Lets a turn be run again, instead of failing, when its process stops: after any number of
+    /// graceful shutdowns, and up to `crashes` crashes. Its side effects may then repeat.
+    pub fn rerun(self, crashes: u32) -> Self {
+        self.with(|parts| parts.reruns = Some(crashes))
+    }
+
+    /// How many turns run at once on one replica, and how many more wait as SUBMITTED. Past both, a
+    /// send is refused as rate limited. Default 50,000 and 10,000.
+    pub fn concurrency(self, running: usize, queued: usize) -> Self {
+        self.with(|parts| parts.capacity = Capacity::new(running, queued))
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Parts)) -> Self {
+        change(Arc::make_mut(&mut self.0));
+        self
+    }
+}
+
+/// Finds the agent of a tenant. It is asked on every call, so tenants can come and go.
+#[async_trait]
+pub trait Tenants: Send + Sync + 'static {
+    /// The tenant's agent, or `None` if there is no such tenant. The default tenant's name is empty.
+    ///
+    /// Return clones of one [`Agent`] a tenant, since it counts that tenant's running turns.
+    async fn agent(&self, tenant: &str) -> Result<Option<Agent>>;
+}
+
+/// A lone agent is the default tenant.
+#[async_trait]
+impl Tenants for Agent {
+    async fn agent(&self, tenant: &str) -> Result<Option<Agent>> {
+        Ok(tenant.is_empty().then(|| self.clone()))
+    }
+}

@@ -1,0 +1,45 @@
+//! Runs A2A executors: the task lifecycle, the event log, stores and push delivery.
+//!
+//! An [`Engine`] is an `A2aService`, so any binding can serve it, and a test can call it with no
+//! socket:
+//!
+//! ```
+//! use a2akit_core::{A2aService, AgentCard, CallContext};
+//! use a2akit_engine::{Agent, Engine, Outcome, Request, Result, Turn};
+//!
+//! async fn hello(request: Request, turn: Turn) -> Result<Outcome> {
+//!     Ok(turn.reply(format!("Hello, {}!", request.text())))
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> a2akit_core::Result<()> {
+//! let engine = Engine::new(Agent::new(AgentCard::new("Hello", "Greets you"), hello));
+//! let reply = engine.send_message(CallContext::default(), "world".into()).await?;
+//! assert_eq!(reply.value.text(), "Hello, world!");
+//! # Ok(()) }
+//! ```
+
+mod agent;
+mod artifact;
+mod engine;
+mod executor;
+mod follow;
+mod media;
+mod ops;
+mod push;
+mod recovery;
+mod request;
+mod run;
+mod settings;
+pub mod store;
+mod turn;
+mod weight;
+
+pub use agent::{Agent, Tenants};
+pub use artifact::ArtifactWriter;
+pub use engine::Engine;
+pub use executor::{Executor, ExecutorError, Outcome, Result};
+pub use push::AllowedHost;
+pub use request::{Request, TurnScope};
+pub use settings::Settings;
+pub use turn::{Turn, Work};

@@ -1,0 +1,55 @@
+//! What a host can tune in an engine.
+
+use std::time::Duration;
+
+use a2akit_core::VersionPolicy;
+
+use crate::AllowedHost;
+
+/// The settings that all the agents of an engine share.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The protocol versions served.
+    pub versions: VersionPolicy,
+    /// How long a dead process holds its running tasks. Default 15 s.
+    pub lease: Duration,
+    /// How long a task may wait for its client before it fails. Default 7 days.
+    pub idle_timeout: Option<Duration>,
+    /// How long a canceled executor may clean up before its future is dropped. Default 5 s.
+    pub cancel_grace: Duration,
+    /// Whether a message with a `messageId` that its caller has sent before gets the first one's
+    /// result, for as long as that is retained. It costs one more commit a task. Default off.
+    pub deduplicate: bool,
+    /// About the most bytes that a task's events may hold. Default 128 MiB.
+    pub task_bytes: u64,
+    /// The most messages that may wait, unread, for a running task. Default 32.
+    pub inbox_messages: u64,
+    /// The most webhooks on a task. Default 16.
+    pub webhooks_per_task: usize,
+    /// Hosts that webhooks may reach although they are private. Default none.
+    pub allowed_webhook_hosts: Vec<AllowedHost>,
+    /// How long a webhook may take to answer. Default 10 s.
+    pub webhook_timeout: Duration,
+    /// How many tries in a row may fail before a webhook's pending updates are given up. The wait
+    /// between tries doubles from a quarter of a second to 30 s. Default 128: about an hour.
+    pub webhook_attempts: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            versions: VersionPolicy::default(),
+            lease: Duration::from_secs(15),
+            idle_timeout: Some(Duration::from_secs(7 * 24 * 3600)),
+            cancel_grace: Duration::from_secs(5),
+            deduplicate: false,
+            task_bytes: 128 << 20,
+            inbox_messages: 32,
+            webhooks_per_task: 16,
+            allowed_webhook_hosts: Vec::new(),
+            webhook_timeout: Duration::from_secs(10),
+            webhook_attempts: 128,
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! A task's log and head, and the one rule for adding to them.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use a2akit_core::{Error, Event, Task, TaskState, apply};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::{TaskKey, Webhook};
+use crate::weight::Weight;
+
+/// One entry of a task's log. Store it whole, through serde.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub(crate) event: Arc<Event>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) mark: Option<Mark>,
+}
+
+/// What a waiting send needs to know about an entry, on any replica.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Mark {
+    /// The task is not shown yet: the next entry may be a direct reply.
+    Provisional,
+    /// The status message is a direct reply. The task stays unlisted, as its context's memory.
+    Reply,
+    /// The turn has read this many follow-up messages, and waits for the client.
+    Pause { read: u64, alive: bool },
+}
+
+impl Entry {
+    pub(crate) fn new(event: impl Into<Event>, mark: Option<Mark>) -> Self {
+        Self { event: Arc::new(event.into()), mark }
+    }
+
+    /// The event.
+    pub fn event(&self) -> &Event {
+        &self.event
+    }
+}
+
+/// Folds the entries that follow a snapshot onto it, or a whole log onto `Task::default()`.
+pub fn fold<'a>(mut task: Task, entries: impl IntoIterator<Item = &'a Entry>) -> Task {
+    for entry in entries {
+        // `Commit::advance` admits nothing after a terminal state, so no entry is illegal.
+        _ = apply(&mut task, &entry.event);
+    }
+    task
+}
+
+/// A random token that proves who holds a task or a webhook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Lease(pub i64);
+
+impl Lease {
+    /// A new token.
+    pub fn random() -> Self {
+        Self(rand::random())
+    }
+}
+
+/// The small, changing part of a task. A store keeps every field.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Head {
+    /// How many entries the log has had. The first has sequence number 1.
+    pub sequence: u64,
+    /// How many of them are follow-up messages.
+    pub messages: u64,
+    /// About how many bytes they hold.
+    pub bytes: u64,
+    /// The task's state.
+    pub state: TaskState,
+    /// When the status was set, in microseconds since 1970.
+    pub updated: i64,
+    /// Whether clients can see the task. The record of a direct reply is not listed.
+    pub listed: bool,
+    /// Whether the task has ever had a webhook.
+    pub has_webhooks: bool,
+    /// The lease of the running turn.
+    pub lease: Option<Lease>,
+    /// When the lease, or a pause, runs out: in milliseconds on the store's clock.
+    pub expires: Option<i64>,
+}
+
+/// What must be true of the head for a commit to go ahead.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Guard {
+    /// There is no such task.
+    New,
+    /// This lease holds the task, and the log ends at `at`.
+    Owner { lease: Lease, at: u64 },
+    /// No turn is running, and the log ends at `at`.
+    Paused { at: u64 },
+    /// A turn is running and has been sent this many messages. The log may have moved: a commit
+    /// that checked its end could lose to a fast stream for ever.
+    Running { messages: u64 },
+    /// The lease or pause has run out, and the log ends at `at`.
+    Expired { at: u64 },
+}
+
+/// Who holds the task after a commit that does not end it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Hold {
+    Keep,
+    Lease(Lease, Duration),
+    Pause(Option<Duration>),
+}
+
+/// An atomic, conditional change to one task.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Commit {
+    /// The task.
+    pub key: TaskKey,
+    /// The entries to append. There may be none.
+    pub entries: Vec<Entry>,
+    /// The fold of the whole log, these entries included. It comes when a turn ends; a task that
+    /// is canceled or expires may end without one.
+    pub snapshot: Option<Arc<Task>>,
+    /// Replaces the task's private record.
+    pub progress: Option<Bytes>,
+    /// Replaces the private state of the task's context.
+    pub context_state: Option<Bytes>,
+    /// A webhook to add as `Store::put_webhook` does, but with its cursor before these entries.
+    pub webhook: Option<Webhook>,
+    pub(crate) guard: Guard,
+    pub(crate) hold: Hold,
+}
+
+impl Commit {
+    pub(crate) fn new(key: TaskKey, guard: Guard, hold: Hold, entries: Vec<Entry>) -> Self {
+        let (snapshot, progress, context_state, webhook) = (None, None, None, None);
+        Self { key, entries, snapshot, progress, context_state, webhook, guard, hold }
+    }
+
+    /// The task's context, if this is the commit that creates the task.
+    pub fn creates_in_context(&self) -> Option<&str> {
+        match (self.guard, self.entries.first()?.event()) {
+            (Guard::New, Event::Task(task)) => Some(&task.context_id),
+            _ => None,
+        }
+    }
+
+    /// The head that this commit leads to from `current`, or why it may not go ahead.
+    ///
+    /// `now` is the store's clock, in milliseconds.
+    pub fn advance(&self, current: Option<&Head>, now: i64) -> Result<Head, Refusal> {
+        let mut head = self.check(current, now)?;
+        for entry in &self.entries {
+            if head.state.is_terminal() {
+                return Err(Refusal::Ended);
+            }
+            head.sequence += 1;
+            head.bytes += entry.event.weight();
+            head.messages += u64::from(matches!(*entry.event, Event::Message(_)));
+            head.listed = !matches!(entry.mark, Some(Mark::Provisional | Mark::Reply));
+            head.state = entry.event.state().unwrap_or(head.state);
+        }
+        if let Some(set) = self.entries.iter().rev().find_map(|it| it.event.status()?.timestamp) {
+            head.updated = refine(set.to_millis());
+        }
+        head.has_webhooks |= self.webhook.is_some();
+        let after =
+            |wait: Duration| now.saturating_add(wait.as_millis().try_into().unwrap_or(i64::MAX));
+        (head.lease, head.expires) = match self.hold {
+            _ if head.state.is_terminal() => (None, None),
+            Hold::Keep => (head.lease, head.expires),
+            Hold::Lease(lease, ttl) => (Some(lease), Some(after(ttl))),
+            Hold::Pause(idle) => (None, idle.map(after)),
+        };
+        Ok(head)
+    }
+
+    fn check(&self, current: Option<&Head>, now: i64) -> Result<Head, Refusal> {
+        let head = match (self.guard, current) {
+            (Guard::New, None) => return Ok(Head::default()),
+            (Guard::New, Some(_)) => return Err(Refusal::Moved),
+            (_, None) => return Err(Refusal::Missing),
+            (_, Some(head)) if head.state.is_terminal() => return Err(Refusal::Ended),
+            (_, Some(head)) => *head,
+        };
+        let holds = match self.guard {
+            Guard::Owner { lease, .. } if head.lease != Some(lease) => {
+                return Err(Refusal::LeaseLost);
+            }
+            Guard::Owner { at, .. } => head.sequence == at,
+            Guard::Paused { at } => head.sequence == at && head.lease.is_none(),
+            Guard::Running { messages } => head.messages == messages && head.lease.is_some(),
+            Guard::Expired { at } => {
+                head.sequence == at && head.expires.is_some_and(|due| due <= now)
+            }
+            Guard::New => true,
+        };
+        if holds { Ok(head) } else { Err(Refusal::Moved) }
+    }
+}
+
+/// Timestamps on the wire stop at milliseconds. The clock orders tasks within one.
+fn refine(millis: i64) -> i64 {
+    let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_micros() as i64);
+    now.clamp(millis * 1000, millis * 1000 + 999)
+}
+
+/// Why a commit was not allowed. Nothing was stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// Another commit came first.
+    Moved,
+    /// The committer no longer holds the task.
+    LeaseLost,
+    /// The task has ended.
+    Ended,
+    /// There is no such task.
+    Missing,
+}
+
+/// Why a commit did not succeed.
+#[derive(Clone, Debug)]
+pub enum CommitError {
+    /// [`Commit::advance`] refused it.
+    Refused(Refusal),
+    /// The store failed, and the commit may or may not have been stored.
+    Failed(Error),
+}
+
+impl From<Refusal> for CommitError {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Error> for CommitError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}

@@ -1,0 +1,134 @@
+//! The store that keeps tasks in this process.
+
+mod listing;
+mod outbox;
+mod tasks;
+
+use std::time::Duration;
+
+use a2akit_core::Result;
+use async_trait::async_trait;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use self::tasks::Tasks;
+use super::*;
+
+/// Keeps tasks in memory, within a [`Retention`]. They end with the process.
+pub struct MemoryStore {
+    tasks: Mutex<Tasks>,
+    watchers: Watchers,
+    epoch: Instant,
+}
+
+impl MemoryStore {
+    /// An empty store.
+    pub fn new(retention: Retention) -> Self {
+        let watchers = Watchers::default();
+        let tasks = Mutex::new(Tasks::new(retention, watchers.clone()));
+        Self { tasks, watchers, epoch: Instant::now() }
+    }
+
+    fn now(&self) -> i64 {
+        millis(self.epoch.elapsed())
+    }
+
+    fn after(&self, delay: Duration) -> i64 {
+        self.now().saturating_add(millis(delay))
+    }
+}
+
+impl Default for MemoryStore {
+    fn default() -> Self {
+        Self::new(Retention::default())
+    }
+}
+
+fn millis(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
+#[async_trait]
+impl Store for MemoryStore {
+    fn watchers(&self) -> &Watchers {
+        &self.watchers
+    }
+
+    async fn commit(&self, commit: &Commit) -> Result<Head, CommitError> {
+        let now = self.now();
+        self.tasks.lock().commit(commit, now)
+    }
+
+    async fn load(&self, key: &TaskKey) -> Result<Option<Stored>> {
+        let found =
+            self.tasks.lock().records.get(key).map(|it| (it.view(true), it.progress.clone()));
+        Ok(found.map(|(view, progress)| Stored::new(view.head, view.fold(), progress)))
+    }
+
+    async fn read(&self, key: &TaskKey, after: u64, limit: usize) -> Result<Option<Vec<Entry>>> {
+        Ok(self.tasks.lock().records.get(key).and_then(|record| record.read(after, limit)))
+    }
+
+    async fn list(&self, query: &Query) -> Result<Page> {
+        let (views, more, total) = self.tasks.lock().list(query);
+        Ok(Page { tasks: views.iter().map(|view| (view.head, view.fold())).collect(), more, total })
+    }
+
+    async fn context_state(&self, key: &TaskKey, context_id: &str) -> Result<Option<Bytes>> {
+        Ok(self.tasks.lock().listing.context_state(key, context_id).and_then(|state| state.clone()))
+    }
+
+    async fn renew(&self, leases: &[(TaskKey, Lease)], ttl: Duration) -> Result<()> {
+        let (expires, mut tasks) = (self.after(ttl), self.tasks.lock());
+        leases.iter().for_each(|(key, lease)| tasks.renew(key, *lease, expires));
+        Ok(())
+    }
+
+    async fn expired(&self, limit: usize) -> Result<Vec<TaskKey>> {
+        let (now, tasks) = (self.now(), self.tasks.lock());
+        let due = tasks.expiries.iter().take_while(|(expires, _)| *expires <= now);
+        Ok(due.take(limit).map(|(_, key)| key.clone()).collect())
+    }
+
+    async fn put_webhook(&self, key: &TaskKey, webhook: &Webhook) -> Result<bool> {
+        let tasks = &mut *self.tasks.lock();
+        let Some(record) = tasks.records.get_mut(key) else { return Ok(false) };
+        record.head.has_webhooks = true;
+        tasks.outbox.put(key, webhook, record.head.sequence);
+        Ok(true)
+    }
+
+    async fn webhooks(&self, key: &TaskKey) -> Result<Option<Vec<Webhook>>> {
+        let tasks = self.tasks.lock();
+        Ok(tasks.records.contains_key(key).then(|| tasks.outbox.webhooks(key)))
+    }
+
+    async fn delete_webhook(&self, key: &TaskKey, id: &str) -> Result<()> {
+        self.tasks.lock().outbox.delete(key, id);
+        Ok(())
+    }
+
+    async fn claim_deliveries(
+        &self,
+        limit: usize,
+        ttl: Duration,
+        early: Duration,
+    ) -> Result<Vec<Delivery>> {
+        Ok(self.tasks.lock().outbox.claim(limit, self.now(), self.after(early), self.after(ttl)))
+    }
+
+    async fn update_delivery(
+        &self,
+        delivery: &Delivery,
+        delay: Duration,
+        release: bool,
+    ) -> Result<bool> {
+        Ok(self.tasks.lock().outbox.update(delivery, self.after(delay), release))
+    }
+
+    async fn sweep(&self) -> Result<()> {
+        self.tasks.lock().sweep(self.now(), 4096);
+        Ok(())
+    }
+}

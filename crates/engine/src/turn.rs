@@ -1,0 +1,213 @@
+//! The handles through which an executor acts. Each step consumes the one before, so events out of
+//! order do not compile.
+
+use std::pin::pin;
+use std::sync::Arc;
+
+use a2akit_core::{Artifact, Error, Message, Part, TaskState};
+use futures_core::Stream;
+use serde::Serialize;
+use tokio_stream::StreamExt;
+
+use crate::executor::Ending;
+use crate::run::Mailbox;
+use crate::{ArtifactWriter, ExecutorError, Outcome, Result};
+
+/// A turn that has not begun its work. It can still answer without a task.
+pub struct Turn(pub(crate) Arc<Mailbox>);
+
+impl Turn {
+    /// Makes the task WORKING, and creates it if it is new.
+    ///
+    /// Until this or an outcome, even a non-blocking send waits, so call it early.
+    pub async fn start(self) -> Result<Work> {
+        self.0.start().await?;
+        Ok(Work(self.0))
+    }
+
+    /// Answers with a message and no task. Where a task exists already, this completes it.
+    pub fn reply(self, message: impl Into<Message>) -> Outcome {
+        Outcome(Ending::Reply(message.into()))
+    }
+
+    /// Answers with a protocol error. Where a task exists already, this fails it.
+    pub fn refuse(self, error: Error) -> Outcome {
+        Outcome(Ending::Refuse(error))
+    }
+
+    /// As [`Work::save_context`], for a turn that replies directly.
+    pub fn save_context(&self, state: &impl Serialize) -> Result<()> {
+        self.0.save_context(state)
+    }
+}
+
+/// A running task.
+///
+/// Updates go into a bounded buffer and are committed together, so a call waits only when the
+/// buffer is full. Once the task is canceled or a commit has failed, every call returns an error.
+/// Dropping a call's future loses at most that call's update.
+pub struct Work(pub(crate) Arc<Mailbox>);
+
+impl Work {
+    /// Reports progress. The message joins the task's history.
+    pub async fn status(&self, message: impl Into<Message>) -> Result<()> {
+        Ok(self.0.set_status(TaskState::Working, Some(message.into())).await?)
+    }
+
+    /// Adds a whole artifact of one part.
+    pub async fn add(&self, name: &str, part: impl Into<Part>) -> Result<()> {
+        self.artifact(name).finish_with(part).await
+    }
+
+    /// Adds a whole artifact, or replaces the one with its id.
+    pub async fn add_artifact(&self, artifact: Artifact) -> Result<()> {
+        self.write_artifact(artifact, false, true).await
+    }
+
+    /// Writes one chunk as given, for an executor that relays another agent's. An `append` to an
+    /// artifact that the task lacks creates it.
+    pub async fn write_artifact(&self, chunk: Artifact, append: bool, last: bool) -> Result<()> {
+        Ok(self.0.write_artifact(chunk, append, last).await?)
+    }
+
+    /// Begins an artifact that is written in chunks.
+    ///
+    /// When a turn is run again, it replaces what the earlier attempt wrote under this name.
+    pub fn artifact(&self, name: &str) -> ArtifactWriter<'_> {
+        ArtifactWriter::new(self, name, self.0.unfinished(name).map(|(id, _)| (id, 0)))
+    }
+
+    /// As [`artifact`](Self::artifact), but goes on after the parts that an earlier attempt
+    /// committed. [`ArtifactWriter::parts`] says how many there are.
+    pub fn resume_artifact(&self, name: &str) -> ArtifactWriter<'_> {
+        ArtifactWriter::new(self, name, self.0.unfinished(name))
+    }
+
+    /// Writes a stream of text to a new artifact, a chunk an item, and returns the whole text.
+    ///
+    /// With `join`, the last event replaces the chunks with one part. A cancel drops the stream.
+    pub async fn pipe<T, E>(
+        &self,
+        name: &str,
+        text: impl Stream<Item = Result<T, E>>,
+        join: bool,
+    ) -> Result<String>
+    where
+        T: Into<String>,
+        E: Into<ExecutorError>,
+    {
+        let (mut text, mut artifact, mut whole) = (pin!(text), self.artifact(name), String::new());
+        loop {
+            let item = tokio::select! {
+                biased;
+                item = text.next() => item,
+                error = self.0.stopped() => return Err(error.into()),
+            };
+            let Some(chunk) = item.map(|item| item.map(T::into).map_err(E::into)) else { break };
+            let chunk: String = chunk?;
+            if !chunk.is_empty() {
+                whole.push_str(&chunk);
+                artifact.append(chunk).await?;
+            }
+        }
+        match join {
+            true => artifact.replace_with(whole.as_str()).await?,
+            false => artifact.finish().await?,
+        }
+        Ok(whole)
+    }
+
+    /// Saves a private state of up to 1 MiB for the task's later turns and attempts. It is committed
+    /// with the updates before it, and never goes on the wire.
+    pub fn save(&self, state: &impl Serialize) -> Result<()> {
+        self.0.save(state)
+    }
+
+    /// The same for all this caller's tasks in the context. The last to commit wins.
+    pub fn save_context(&self, state: &impl Serialize) -> Result<()> {
+        self.0.save_context(state)
+    }
+
+    /// Waits until everything so far is committed.
+    pub async fn flush(&self) -> Result<()> {
+        Ok(self.0.flush().await?)
+    }
+
+    /// Waits until the turn must stop: the task was canceled, timed out, or was lost to another
+    /// replica. The executor then has a short grace to clean up, and its outcome is ignored.
+    pub async fn canceled(&self) {
+        self.0.stopped().await;
+    }
+
+    /// Waits until the server begins to shut down. Finish soon, or [`hand_over`](Self::hand_over).
+    pub async fn draining(&self) {
+        self.0.draining().await;
+    }
+
+    /// Waits for the next message sent to this task while it runs. One that is still unread when
+    /// the turn pauses begins the next turn.
+    pub async fn next_message(&self) -> Result<Message> {
+        Ok(self.0.next_message().await?)
+    }
+
+    /// Holds the task in AUTH_REQUIRED until `credentials` arrive out of band (§7.6.1), then goes
+    /// back to WORKING. Streams stay open meanwhile, and the turn's timeout keeps running.
+    pub async fn wait_for_auth<T>(
+        &self,
+        message: impl Into<Message>,
+        credentials: impl Future<Output = T>,
+    ) -> Result<T> {
+        self.0.set_status(TaskState::AuthRequired, Some(message.into())).await?;
+        let arrived = tokio::select! {
+            arrived = credentials => arrived,
+            error = self.0.stopped() => return Err(error.into()),
+        };
+        self.0.set_status(TaskState::Working, None).await?;
+        Ok(arrived)
+    }
+
+    /// Ends the task as COMPLETED.
+    pub fn complete(self) -> Outcome {
+        Outcome(Ending::Status(TaskState::Completed, None))
+    }
+
+    /// Ends the task as COMPLETED, with a closing message.
+    pub fn complete_with(self, message: impl Into<Message>) -> Outcome {
+        ending(TaskState::Completed, message)
+    }
+
+    /// Ends the task as FAILED, with a reason that the client sees.
+    pub fn fail(self, reason: impl Into<Message>) -> Outcome {
+        ending(TaskState::Failed, reason)
+    }
+
+    /// Ends the task as REJECTED.
+    pub fn reject(self, reason: impl Into<Message>) -> Outcome {
+        ending(TaskState::Rejected, reason)
+    }
+
+    /// Ends the task as CANCELED, from the agent's side.
+    pub fn cancel(self, reason: impl Into<Message>) -> Outcome {
+        ending(TaskState::Canceled, reason)
+    }
+
+    /// Pauses the task as INPUT_REQUIRED. The client's answer begins the next turn.
+    pub fn ask(self, question: impl Into<Message>) -> Outcome {
+        ending(TaskState::InputRequired, question)
+    }
+
+    /// Pauses the task as AUTH_REQUIRED. The client's next message begins the next turn.
+    pub fn require_auth(self, message: impl Into<Message>) -> Outcome {
+        ending(TaskState::AuthRequired, message)
+    }
+
+    /// Gives the turn up, for another replica to [run again](crate::Agent::rerun). If the agent
+    /// does not allow that, the task fails.
+    pub fn hand_over(self) -> Outcome {
+        Outcome(Ending::HandOver)
+    }
+}
+
+fn ending(state: TaskState, message: impl Into<Message>) -> Outcome {
+    Outcome(Ending::Status(state, Some(message.into())))
+}
