@@ -36,7 +36,7 @@ pub struct GrpcTransportBuilder {
     tls: Option<ClientConfig>,
     plaintext_by_default: bool,
     keep_alive: Duration,
-    python_file_bytes: bool,
+    python_bytes: bool,
 }
 
 impl GrpcTransportBuilder {
@@ -50,7 +50,7 @@ impl GrpcTransportBuilder {
             tls: None,
             plaintext_by_default: false,
             keep_alive: Duration::from_secs(310),
-            python_file_bytes: false,
+            python_bytes: false,
         }
     }
 
@@ -104,8 +104,8 @@ impl GrpcTransportBuilder {
     ///
     /// Off by default: the schema and the JS SDK put the bytes themselves there. The two forms
     /// cannot be told apart, so files from a peer that uses the other one are misread or refused.
-    pub fn python_file_bytes(mut self, on: bool) -> Self {
-        self.python_file_bytes = on;
+    pub fn python_bytes(mut self, on: bool) -> Self {
+        self.python_bytes = on;
         self
     }
 
@@ -113,7 +113,7 @@ impl GrpcTransportBuilder {
     pub fn build(self) -> Result<GrpcTransport> {
         let codec: &'static dyn Codec = match self.version {
             Version::V1_0 => &V1_0,
-            Version::V0_3 => V0_3::codec(self.python_file_bytes),
+            Version::V0_3 => V0_3::codec(self.python_bytes),
             other => {
                 let problem = format!("this client does not speak A2A {other}");
                 return Err(Error::new(ErrorKind::VersionNotSupported, problem));

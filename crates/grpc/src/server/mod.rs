@@ -42,13 +42,13 @@ const DESCRIPTORS: &[u8] = include_bytes!("../generated/a2a.binpb");
 pub struct GrpcServer {
     service: Arc<dyn A2aService>,
     limits: Limits,
-    python_file_bytes: bool,
+    python_bytes: bool,
 }
 
 impl GrpcServer {
     /// A server with the default limits.
     pub fn new(service: Arc<dyn A2aService>) -> Self {
-        Self { service, limits: Limits::default(), python_file_bytes: false }
+        Self { service, limits: Limits::default(), python_bytes: false }
     }
 
     /// Sets how large a request may be, and how long it may take to arrive.
@@ -61,8 +61,8 @@ impl GrpcServer {
     ///
     /// Off by default: the schema and the JS SDK put the bytes themselves there. The two forms
     /// cannot be told apart, so files from a peer that uses the other one are misread or refused.
-    pub fn python_file_bytes(mut self, on: bool) -> Self {
-        self.python_file_bytes = on;
+    pub fn python_bytes(mut self, on: bool) -> Self {
+        self.python_bytes = on;
         self
     }
 
@@ -73,7 +73,7 @@ impl GrpcServer {
 
     /// The service `a2a.v1.A2AService`, alone. It serves only the default tenant.
     pub fn v0_3(&self) -> GrpcService<0, 3> {
-        GrpcService(self.responder(V0_3::codec(self.python_file_bytes)))
+        GrpcService(self.responder(V0_3::codec(self.python_bytes)))
     }
 
     /// The services of every version, with gRPC health and reflection (v1 and v1alpha).

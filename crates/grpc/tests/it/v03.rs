@@ -95,9 +95,9 @@ async fn what_0_3_has_no_field_for_arrives_in_either_form_of_bytes() {
     message.reference_task_ids = vec!["earlier".into()];
     for python in [false, true] {
         let service = Scripted::echo();
-        let server = GrpcServer::new(service.clone()).python_file_bytes(python);
+        let server = GrpcServer::new(service.clone()).python_bytes(python);
         let agent = GrpcTransport::builder(serve(server.router()).await.to_string());
-        let agent = agent.version(Version::V0_3).python_file_bytes(python).build().unwrap();
+        let agent = agent.version(Version::V0_3).python_bytes(python).build().unwrap();
         let request = SendMessageRequest::from(message.clone());
         let reply = agent.send_message(CallContext::default(), request.clone()).await.unwrap();
         assert_eq!(service.last().1, Call::SendMessage(request.clone()));
@@ -114,7 +114,7 @@ async fn the_python_form_holds_base64_text_in_the_bytes_field() {
     let message = json!({"message": {"content": [{"file": {"fileWithBytes": "QVA4PQ=="}}]}});
     for (python, file) in [(false, &b"AP8="[..]), (true, &[0, 255])] {
         let service = Scripted::echo();
-        let server = GrpcServer::new(service.clone()).python_file_bytes(python);
+        let server = GrpcServer::new(service.clone()).python_bytes(python);
         assert_eq!(call(&server, "SendMessage", message.clone()).await.0[0], message);
         let Call::SendMessage(request) = service.last().1 else { panic!("not a send") };
         assert_eq!(request.message.parts[0].as_raw().unwrap(), file);

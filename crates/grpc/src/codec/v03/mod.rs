@@ -18,8 +18,8 @@ pub(crate) struct V0_3(Dialect);
 impl V0_3 {
     pub(crate) const SERVICE: &str = "a2a.v1.A2AService";
 
-    pub(crate) fn codec(python_file_bytes: bool) -> &'static dyn Codec {
-        if python_file_bytes { &Self(Dialect::PythonProto) } else { &Self(Dialect::Proto) }
+    pub(crate) fn codec(python_bytes: bool) -> &'static dyn Codec {
+        if python_bytes { &Self(Dialect::PythonProto) } else { &Self(Dialect::Proto) }
     }
 }
 
