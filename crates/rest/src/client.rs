@@ -63,11 +63,7 @@ impl RestTransport {
                 received.events(deadline, move |status, frame| event(dialect, status, frame));
             return Ok(events.await?.map(Answer::Stream));
         }
-        let answer = received.decode(|status, body| match dialect {
-            _ if !status.is_success() => Err(failure(status, &body)),
-            Some(dialect) => dialect.read_answer(operation, &body),
-            None => Endpoint::read_answer(operation, &body),
-        });
+        let answer = received.decode(|status, body| answer(dialect, operation, status, &body));
         within(deadline, answer).await
     }
 }
@@ -150,6 +146,24 @@ fn other_form(request: &Request, old: bool) -> Option<(ErrorKind, Request)> {
     };
     let path = request.path.clone();
     Some((refusal, Request { operation, method, path, query: Vec::new(), body }))
+}
+
+fn answer(
+    dialect: Option<Dialect>,
+    operation: Operation,
+    status: StatusCode,
+    body: &[u8],
+) -> Result<Answer> {
+    let answer = match dialect {
+        _ if !status.is_success() => return Err(failure(status, body)),
+        Some(dialect) => dialect.read_answer(operation, body)?,
+        None => Endpoint::read_answer(operation, body)?,
+    };
+    match answer {
+        // Unknown fields are ignored, so any object at all reads as an empty task.
+        Answer::Task(task) if task.id.is_empty() => Err(failure(status, body)),
+        answer => Ok(answer),
+    }
 }
 
 fn event(dialect: Option<Dialect>, status: StatusCode, frame: &[u8]) -> Result<StreamItem> {
