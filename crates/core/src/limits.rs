@@ -15,8 +15,13 @@ pub struct Limits {
     pub request_bytes: usize,
     /// The most calls in a JSON-RPC batch. Default 64.
     pub batch_calls: usize,
-    /// How long a client may take to send its headers. Default 10 s.
+    /// How long a new connection may take to send its first headers. Default 10 s.
     pub header_timeout: Duration,
+    /// How long it may take to send each later request's. Default 75 s, which outlasts the 60 s for
+    /// which load balancers keep an idle connection.
+    pub idle_timeout: Duration,
+    /// How long a client may leave a reply unread before it is disconnected. Default 5 minutes.
+    pub stall_timeout: Duration,
     /// How long a client may take to send its body. Default 60 s.
     pub body_timeout: Duration,
     /// How long a stream is silent before a heartbeat. Default 15 s.
@@ -35,6 +40,8 @@ impl Default for Limits {
             request_bytes: 32 << 20,
             batch_calls: 64,
             header_timeout: Duration::from_secs(10),
+            idle_timeout: Duration::from_secs(75),
+            stall_timeout: Duration::from_secs(300),
             body_timeout: Duration::from_secs(60),
             heartbeat: Duration::from_secs(15),
             reply_bytes: 128 << 20,

@@ -72,15 +72,20 @@ impl Engine {
         self.shared.turns.len()
     }
 
-    /// Fails readiness, tells executors, and lets running turns finish for up to `grace`. The rest
+    /// Begins a shutdown: fails readiness and tells executors, but goes on answering.
+    pub fn drain(&self) {
+        self.shared.draining.cancel();
+    }
+
+    /// [Drains](Self::drain), and lets running turns finish for up to `grace`. The rest
     /// then pass to another replica if they may be run again, and otherwise fail. Last, open
     /// streams end with an `Unavailable` error.
     pub async fn shutdown(&self, grace: Duration) {
         /// How long the last commits may take.
         const LAST_COMMITS: Duration = Duration::from_secs(5);
 
-        let Shared { turns, draining, stopped, closed, .. } = &*self.shared;
-        draining.cancel();
+        let Shared { turns, stopped, closed, .. } = &*self.shared;
+        self.drain();
         turns.close();
         _ = tokio::time::timeout(grace, turns.wait()).await;
         stopped.cancel();

@@ -95,6 +95,18 @@ wire_struct! {
     }
 }
 
+impl From<&str> for GetTaskRequest {
+    fn from(id: &str) -> Self {
+        Self::new(id)
+    }
+}
+
+impl From<&String> for GetTaskRequest {
+    fn from(id: &String) -> Self {
+        Self::new(id)
+    }
+}
+
 impl GetTaskRequest {
     /// Asks for the task with all its history.
     pub fn new(id: impl Into<String>) -> Self {

@@ -108,7 +108,11 @@ impl<E: Encoder> http_body::Body for Sse<E> {
                 return Poll::Ready(None);
             }
             ready!(self.silence.as_mut().poll(cx));
-            out.extend_from_slice(b": heartbeat\n\n");
+            out.extend_from_slice(b": heartbeat\n");
+            // After any `id:`, the Python 0.3 client reads a blank line as an empty event and fails.
+            if self.version != Version::V0_3 {
+                out.push(b'\n');
+            }
         }
         if let Some(next) = tokio::time::Instant::now().checked_add(self.heartbeat) {
             self.silence.as_mut().reset(next);

@@ -1,0 +1,237 @@
+//! The client: typed calls to any agent, on whatever binding and version it offers.
+
+mod builder;
+mod conversation;
+#[cfg(feature = "server")]
+mod in_turn;
+mod reconcile;
+mod retry;
+mod stream;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use a2akit_core::*;
+
+pub use self::builder::ClientBuilder;
+pub use self::conversation::Conversation;
+pub use self::stream::TaskStream;
+
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
+const SEND_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// A connection to one agent. Clones share it.
+///
+/// A call that fails in passing is tried again, with jitter and as `Retry-After` asks. A send is
+/// tried again only when it is known not to have run.
+#[derive(Clone)]
+pub struct Client {
+    service: Arc<dyn A2aService>,
+    card: Arc<AgentCard>,
+    interface: Option<Arc<AgentInterface>>,
+    options: Arc<Options>,
+    /// Whether a send must learn its task's id at once, so that the task can be canceled.
+    cancelable: bool,
+}
+
+#[derive(Clone)]
+struct Options {
+    /// The headers, extensions, tenant and version of every call.
+    context: CallContext,
+    timeout: Option<Duration>,
+    retries: u32,
+    reconnect_for: Duration,
+    max_hops: u32,
+}
+
+impl Client {
+    /// Reads the card at or under `url`, and picks its preferred binding at the newest version.
+    pub async fn connect(url: &str) -> Result<Self> {
+        Self::builder().connect(url).await
+    }
+
+    /// A client with settings: credentials, a pinned binding or version, timeouts.
+    pub fn builder() -> ClientBuilder {
+        ClientBuilder::default()
+    }
+
+    /// A client for a service in this process, such as an engine under test. It uses no socket.
+    pub async fn local(service: impl A2aService) -> Result<Self> {
+        Self::builder().local(Arc::new(service)).await
+    }
+
+    /// The agent's public card.
+    pub fn card(&self) -> &AgentCard {
+        &self.card
+    }
+
+    /// The interface that was picked; `None` for a local client.
+    pub fn interface(&self) -> Option<&AgentInterface> {
+        self.interface.as_deref()
+    }
+
+    /// The protocol version spoken.
+    pub fn version(&self) -> Version {
+        self.options.context.version
+    }
+
+    /// The transport, with no retries or timeouts, to put behind a gateway.
+    pub fn service(&self) -> Arc<dyn A2aService> {
+        self.service.clone()
+    }
+
+    /// Begins a conversation, which carries the context and task ids from message to message.
+    pub fn conversation(&self) -> Conversation {
+        Conversation::new(self.clone())
+    }
+
+    /// Sends text, a [`Message`] or a whole request, and waits until its task ends or pauses.
+    pub async fn send(
+        &self,
+        request: impl Into<SendMessageRequest>,
+    ) -> Result<SendMessageResponse> {
+        let request = request.into();
+        if self.cancelable && !request.configuration.return_immediately {
+            return self.in_time(async { self.stream(request).await?.finish().await }).await;
+        }
+        self.typed(Call::SendMessage(request)).await
+    }
+
+    /// Sends, and returns as soon as the task exists.
+    pub async fn submit(
+        &self,
+        request: impl Into<SendMessageRequest>,
+    ) -> Result<SendMessageResponse> {
+        let mut request = request.into();
+        request.configuration.return_immediately = true;
+        self.typed(Call::SendMessage(request)).await
+    }
+
+    /// Sends, and follows the task until it ends or pauses. An agent that does not stream is polled.
+    pub async fn stream(&self, request: impl Into<SendMessageRequest>) -> Result<TaskStream> {
+        TaskStream::send(self.clone(), request.into()).await
+    }
+
+    /// Follows a task from its present state until it ends. A finished task is its only event.
+    pub async fn subscribe(&self, task_id: &str) -> Result<TaskStream> {
+        TaskStream::subscribe(self.clone(), task_id).await
+    }
+
+    /// Waits until a task ends or pauses, for as long as a send would.
+    pub async fn wait(&self, task_id: &str) -> Result<Task> {
+        match self.in_time(async { self.subscribe(task_id).await?.finish().await }).await? {
+            SendMessageResponse::Task(task) => Ok(task),
+            SendMessageResponse::Message(_) => self.get_task(task_id).await,
+        }
+    }
+
+    /// Reads a task, by its id or with a whole request.
+    pub async fn get_task(&self, request: impl Into<GetTaskRequest>) -> Result<Task> {
+        self.typed(Call::GetTask(request.into())).await
+    }
+
+    /// Reads one page of the caller's tasks. Version 0.3 has no such operation.
+    pub async fn list_tasks(&self, request: ListTasksRequest) -> Result<ListTasksResponse> {
+        self.typed(Call::ListTasks(request)).await
+    }
+
+    /// Cancels a task.
+    pub async fn cancel(&self, task_id: &str) -> Result<Task> {
+        self.typed(Call::CancelTask(CancelTaskRequest::new(task_id))).await
+    }
+
+    /// Adds a webhook to a task, or replaces the one with the same id.
+    pub async fn create_push_config(
+        &self,
+        task_id: &str,
+        mut config: TaskPushNotificationConfig,
+    ) -> Result<TaskPushNotificationConfig> {
+        config.task_id = task_id.into();
+        self.typed(Call::CreateTaskPushNotificationConfig(config)).await
+    }
+
+    /// Reads a webhook.
+    pub async fn get_push_config(
+        &self,
+        task_id: &str,
+        id: &str,
+    ) -> Result<TaskPushNotificationConfig> {
+        let request = GetTaskPushNotificationConfigRequest::new(task_id, id);
+        self.typed(Call::GetTaskPushNotificationConfig(request)).await
+    }
+
+    /// Reads all of a task's webhooks.
+    pub async fn list_push_configs(
+        &self,
+        task_id: &str,
+    ) -> Result<Vec<TaskPushNotificationConfig>> {
+        let (mut request, mut configs) =
+            (ListTaskPushNotificationConfigsRequest::new(task_id), Vec::new());
+        for _ in 0..100 {
+            let page: ListTaskPushNotificationConfigsResponse =
+                self.typed(Call::ListTaskPushNotificationConfigs(request.clone())).await?;
+            configs.extend(page.configs);
+            if page.next_page_token.is_empty() {
+                return Ok(configs);
+            }
+            request.page_token = Some(page.next_page_token);
+        }
+        Err(Error::new(
+            ErrorKind::InvalidAgentResponse,
+            "the list of push configs passes 100 pages",
+        ))
+    }
+
+    /// Deletes a webhook.
+    pub async fn delete_push_config(&self, task_id: &str, id: &str) -> Result<()> {
+        let request = DeleteTaskPushNotificationConfigRequest::new(task_id, id);
+        self.typed(Call::DeleteTaskPushNotificationConfig(request)).await
+    }
+
+    /// Reads the card that the agent shows to authenticated callers.
+    pub async fn extended_card(&self) -> Result<AgentCard> {
+        let call = Call::GetExtendedAgentCard(GetExtendedAgentCardRequest::default());
+        self.typed::<Box<AgentCard>>(call).await.map(|card| *card)
+    }
+
+    /// Makes any call as it is given, and returns the answer with its headers and extensions.
+    pub async fn call(&self, mut call: Call) -> Result<Reply<Answer>> {
+        let is_send = matches!(call, Call::SendMessage(_) | Call::SendStreamingMessage(_));
+        let repeatable = match &call {
+            Call::CreateTaskPushNotificationConfig(config) => !config.id.is_empty(),
+            _ => !is_send,
+        };
+        if call.tenant_mut().is_empty() {
+            call.tenant_mut().clone_from(&self.options.context.tenant);
+        }
+        let context = self.options.context_for(if is_send { SEND_TIMEOUT } else { CALL_TIMEOUT });
+        let attempt = || self.service.call(context.clone(), call.clone());
+        retry::run(self.options.retries, context.deadline, repeatable, attempt).await
+    }
+
+    async fn typed<T: TryFrom<Answer, Error = Error>>(&self, call: Call) -> Result<T> {
+        self.call(call).await?.value.try_into()
+    }
+
+    async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        a2akit_http::client::within(self.options.deadline(SEND_TIMEOUT), work).await
+    }
+}
+
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client").field("agent", &self.card.name).finish_non_exhaustive()
+    }
+}
+
+impl Options {
+    fn deadline(&self, default: Duration) -> Option<Instant> {
+        Instant::now().checked_add(self.timeout.unwrap_or(default))
+    }
+
+    fn context_for(&self, default_timeout: Duration) -> CallContext {
+        let mut context = self.context.clone();
+        context.deadline = self.deadline(default_timeout);
+        context
+    }
+}

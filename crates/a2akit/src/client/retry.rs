@@ -1,0 +1,42 @@
+//! Trying a failed call again: bounded, with jitter, and never a send that may have run.
+
+use std::time::{Duration, Instant};
+
+use a2akit_core::{ErrorKind, Result};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+
+/// A random pause whose bound doubles with each failure, so that clients do not return together.
+pub(super) fn pause(failures: u32) -> Duration {
+    let bound = FIRST_PAUSE.saturating_mul(1 << failures.min(16)).min(LONGEST_PAUSE);
+    bound.mul_f64(rand::random_range(0.5..1.0))
+}
+
+/// `repeatable` says that running the call twice does no harm.
+pub(super) async fn run<T, F: Future<Output = Result<T>>>(
+    retries: u32,
+    deadline: Option<Instant>,
+    repeatable: bool,
+    attempt: impl Fn() -> F,
+) -> Result<T> {
+    let mut failures = 0;
+    loop {
+        let error = match attempt().await {
+            Ok(value) => return Ok(value),
+            Err(error) => error,
+        };
+        let never_ran = matches!(error.kind(), ErrorKind::Unreachable | ErrorKind::RateLimited);
+        let wait = error.retry_after().unwrap_or_default().saturating_add(pause(failures));
+        let in_time = deadline.is_none_or(|at| wait < at.saturating_duration_since(Instant::now()));
+        if failures >= retries
+            || !in_time
+            || !(never_ran || (repeatable && error.kind().is_transient()))
+        {
+            return Err(error);
+        }
+        tracing::debug!(%error, ?wait, "trying the call again");
+        tokio::time::sleep(wait).await;
+        failures += 1;
+    }
+}

@@ -1,0 +1,68 @@
+//! Serve and call Agent2Agent (A2A) agents.
+//!
+//! One executor is served over JSON-RPC, HTTP+JSON and gRPC, in A2A 1.0 and 0.3, on one port. The
+//! client reads an agent's card and picks the binding and version.
+//!
+//! ```
+//! use a2akit::prelude::*;
+//!
+//! async fn hello(request: Request, turn: Turn) -> Result<Outcome> {
+//!     Ok(turn.reply(format!("Hello, {}!", request.text())))
+//! }
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<()> {
+//! let server = Server::new(AgentCard::new("Hello", "Greets you"), hello).bind("127.0.0.1:0").await?;
+//! let client = Client::connect(server.url()).await?;
+//! assert_eq!(client.send("world").await?.text(), "Hello, world!");
+//! # Ok(()) }
+//! ```
+
+#[cfg(feature = "client")]
+mod client;
+#[cfg(feature = "server")]
+mod server;
+
+pub use a2akit_core::*;
+#[cfg(feature = "server")]
+pub use a2akit_engine::{
+    Agent, AllowedHost, ArtifactWriter, Engine, Executor, ExecutorError, Outcome, Request,
+    Settings, Tenants, Turn, TurnScope, Work, store,
+};
+#[cfg(feature = "grpc")]
+pub use a2akit_grpc as grpc;
+#[cfg(feature = "jsonrpc")]
+pub use a2akit_jsonrpc as jsonrpc;
+#[cfg(feature = "rest")]
+pub use a2akit_rest as rest;
+#[cfg(feature = "client")]
+pub use client::{Client, ClientBuilder, Conversation, TaskStream};
+#[cfg(feature = "server")]
+pub use server::{App, Running, Server};
+
+/// What an agent or a caller needs most. Its `Result` is the executor's, which takes any error.
+pub mod prelude {
+    pub use a2akit_core::{
+        AgentCard, AgentSkill, Artifact, ErrorKind, Event, Message, Part, SendMessageResponse,
+        Task, TaskState, async_trait,
+    };
+    #[cfg(feature = "server")]
+    pub use a2akit_engine::{Agent, Executor, Outcome, Request, Result, Turn, Work};
+
+    #[cfg(feature = "client")]
+    pub use crate::Client;
+    #[cfg(feature = "server")]
+    pub use crate::Server;
+}
+
+/// Wraps a service in middleware.
+#[cfg(any(feature = "client", feature = "server"))]
+type Wrapper =
+    Box<dyn FnOnce(std::sync::Arc<dyn A2aService>) -> std::sync::Arc<dyn A2aService> + Send>;
+
+/// The bindings whose features are on, in the order that a card lists them.
+#[cfg(any(feature = "client", feature = "server"))]
+fn compiled_bindings() -> Vec<Binding> {
+    let compiled = [cfg!(feature = "jsonrpc"), cfg!(feature = "rest"), cfg!(feature = "grpc")];
+    Binding::ALL.iter().zip(compiled).filter_map(|(binding, on)| on.then_some(*binding)).collect()
+}

@@ -1,0 +1,104 @@
+//! A server's routes, apart from any listener.
+
+use std::io;
+use std::sync::Arc;
+
+use a2akit_core::{A2aService, Binding};
+use a2akit_engine::Engine;
+use axum::Router;
+use axum::routing::get;
+use http::StatusCode;
+use tower::ServiceExt;
+
+use super::Server;
+use super::advertise::Advertise;
+
+/// A started engine and its routes, to mount in your own server.
+///
+/// ```
+/// # use a2akit::prelude::*;
+/// # async fn hello(_: Request, turn: Turn) -> Result<Outcome> { Ok(turn.reply("Hello")) }
+/// # #[tokio::main]
+/// # async fn main() -> Result<()> {
+/// let agent = Server::new(AgentCard::new("Hello", "Greets you"), hello).build()?;
+/// let site: axum::Router = axum::Router::new().nest_service("/agent", agent.router());
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct App {
+    service: Arc<dyn A2aService>,
+    engine: Option<Engine>,
+    http: Router,
+    grpc: Option<Router>,
+}
+
+impl App {
+    /// `listening` is the URL of the listener, where that can be advertised.
+    pub(super) fn new(server: Server, listening: Option<String>) -> io::Result<Self> {
+        let Server { source, store, settings, bindings, public_url, wrappers, .. } = server;
+        let base =
+            public_url.or(listening).as_deref().map(super::advertise::parse_base).transpose()?;
+        let versions = settings.versions.served.clone();
+        let (inner, engine) = source.start(store, settings);
+        let replace = engine.is_none();
+        let service: Arc<dyn A2aService> =
+            Arc::new(Advertise { inner, base, versions, bindings: bindings.clone(), replace });
+        let service = wrappers.into_iter().fold(service, |service, wrap| wrap(service));
+
+        let probe = service.clone();
+        let ready = async move || match probe.ready().await {
+            Ok(()) => (StatusCode::OK, "ready\n".to_owned()),
+            Err(error) => (StatusCode::SERVICE_UNAVAILABLE, format!("{}\n", error.message())),
+        };
+        let http = a2akit_http::server::card_router(service.clone(), Default::default());
+        let mut app = Self { http: http.route("/ready", get(ready)), grpc: None, service, engine };
+        for binding in bindings {
+            let service = app.service.clone();
+            match binding {
+                #[cfg(feature = "jsonrpc")]
+                Binding::JsonRpc => {
+                    app.http = app.http.merge(a2akit_jsonrpc::router(service, server.limits))
+                }
+                #[cfg(feature = "rest")]
+                Binding::Rest => {
+                    let mut options = a2akit_rest::Options::default();
+                    options.python_bytes = server.python_bytes;
+                    app.http = app.http.merge(a2akit_rest::router(service, server.limits, options));
+                }
+                #[cfg(feature = "grpc")]
+                Binding::Grpc => {
+                    let grpc = a2akit_grpc::GrpcServer::new(service).limits(server.limits);
+                    app.grpc = Some(grpc.python_bytes(server.python_bytes).router());
+                }
+                _ => {}
+            }
+        }
+        Ok(app)
+    }
+
+    /// Every route. Under a prefix, mount it with `nest_service`; the card then has that prefix.
+    pub fn router(&self) -> Router {
+        let app = self.clone();
+        Router::new().fallback_service(tower::service_fn(move |request: axum::extract::Request| {
+            app.route(request.headers()).clone().oneshot(request)
+        }))
+    }
+
+    /// The service behind the routes, for mounting one binding alone or a binding of your own.
+    pub fn service(&self) -> Arc<dyn A2aService> {
+        self.service.clone()
+    }
+
+    /// The engine, unless the server was made [for a service](Server::for_service). Shut it down
+    /// before your server exits.
+    pub fn engine(&self) -> Option<&Engine> {
+        self.engine.as_ref()
+    }
+
+    /// By content type, so that a wrong path gets the "not found" of its own binding.
+    pub(super) fn route(&self, headers: &http::HeaderMap) -> &Router {
+        let content_type = headers.get(http::header::CONTENT_TYPE);
+        let is_grpc = content_type.is_some_and(|it| it.as_bytes().starts_with(b"application/grpc"));
+        self.grpc.as_ref().filter(|_| is_grpc).unwrap_or(&self.http)
+    }
+}

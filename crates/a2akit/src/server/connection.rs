@@ -1,0 +1,100 @@
+//! Accepting connections, and serving HTTP/1.1 or HTTP/2 on each within the limits of time.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use a2akit_core::{Limits, Peer};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto::Builder;
+use tokio::net::{TcpListener, TcpStream};
+use tokio_io_timeout::TimeoutWriter;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tower::ServiceExt;
+
+use super::App;
+
+/// One gRPC client may hold this many streams. hyper's own default is 200.
+const STREAMS_PER_CONNECTION: u32 = 16_384;
+
+pub(super) struct Connections {
+    pub(super) app: App,
+    limits: Limits,
+    http: Builder<TokioExecutor>,
+    pub(super) open: TaskTracker,
+    /// Stops listening, and lets each connection finish what it has begun.
+    pub(super) closing: CancellationToken,
+    /// Cuts what is left.
+    pub(super) closed: CancellationToken,
+}
+
+impl Connections {
+    pub(super) fn new(app: App, limits: Limits) -> Arc<Self> {
+        let mut http = Builder::new(TokioExecutor::new());
+        http.http1().timer(TokioTimer::new()).header_read_timeout(limits.idle_timeout);
+        http.http2()
+            .timer(TokioTimer::new())
+            .max_concurrent_streams(STREAMS_PER_CONNECTION)
+            .keep_alive_interval(limits.idle_timeout);
+        let closed = CancellationToken::new();
+        Arc::new(Self {
+            app,
+            limits,
+            http,
+            open: TaskTracker::new(),
+            closing: closed.child_token(),
+            closed,
+        })
+    }
+
+    pub(super) async fn accept(self: Arc<Self>, listener: TcpListener) {
+        while let Some(accepted) = self.closing.run_until_cancelled(listener.accept()).await {
+            match accepted {
+                Ok((stream, address)) => {
+                    _ = self.open.spawn(self.clone().serve(stream, Peer::new(address)));
+                }
+                Err(error) => {
+                    // Most often the process is out of descriptors, which only time can mend.
+                    tracing::warn!(%error, "could not accept a connection");
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                }
+            }
+        }
+    }
+
+    async fn serve(self: Arc<Self>, stream: TcpStream, peer: Peer) {
+        _ = stream.set_nodelay(true);
+        let mut stream = TimeoutWriter::new(stream);
+        stream.set_timeout(Some(self.limits.stall_timeout));
+
+        let used = AtomicBool::new(false);
+        let service =
+            hyper::service::service_fn(|mut request: http::Request<hyper::body::Incoming>| {
+                used.store(true, Ordering::Relaxed);
+                request.extensions_mut().insert(peer.clone());
+                self.app.route(request.headers()).clone().oneshot(request)
+            });
+        let mut connection =
+            pin!(self.http.serve_connection(TokioIo::new(Box::pin(stream)), service));
+        // Its own token, so that polling it contends with no other connection.
+        let closing = self.closing.child_token();
+        let mut closing = pin!(closing.cancelled());
+        let mut first_headers = pin!(tokio::time::sleep(self.limits.header_timeout));
+        loop {
+            tokio::select! {
+                biased;
+                _ = &mut connection => return,
+                () = &mut closing => break,
+                () = &mut first_headers, if !used.load(Ordering::Relaxed) => {
+                    if !used.load(Ordering::Relaxed) {
+                        return;
+                    }
+                }
+            }
+        }
+        connection.as_mut().graceful_shutdown();
+        self.closed.run_until_cancelled(connection).await;
+    }
+}

@@ -1,0 +1,160 @@
+//! The one-port server, and its settings.
+
+mod advertise;
+mod app;
+mod connection;
+mod running;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2akit_core::{A2aService, AgentCard, Binding, Limits};
+use a2akit_engine::store::{MemoryStore, Store};
+use a2akit_engine::{Agent, Executor, Settings, Tenants};
+use tokio::net::{TcpListener, ToSocketAddrs};
+
+pub use self::app::App;
+pub use self::running::Running;
+use crate::Wrapper;
+
+type Start = Box<dyn FnOnce(Arc<dyn Store>, Settings) -> a2akit_engine::Engine + Send>;
+
+enum Source {
+    Agents(Start),
+    Service(Arc<dyn A2aService>),
+}
+
+/// Serves agents on one port: every binding, the card, `/ready`, and gRPC health and reflection.
+#[must_use]
+pub struct Server {
+    source: Source,
+    store: Option<Arc<dyn Store>>,
+    settings: Settings,
+    limits: Limits,
+    bindings: Vec<Binding>,
+    public_url: Option<String>,
+    python_bytes: bool,
+    drain: Duration,
+    wrappers: Vec<Wrapper>,
+}
+
+impl Server {
+    /// A server for one agent with the default rules.
+    pub fn new(card: AgentCard, executor: impl Executor) -> Self {
+        Self::host(Agent::new(card, executor))
+    }
+
+    /// A server for one [`Agent`], or for many behind [`Tenants`].
+    pub fn host(agents: impl Tenants) -> Self {
+        let start = |store, settings| a2akit_engine::Engine::with_store(agents, store, settings);
+        Self::from_source(Source::Agents(Box::new(start)))
+    }
+
+    /// A server for any service, such as an engine that exists already, or a client: that makes a
+    /// transparent gateway, which adds no isolation between callers.
+    pub fn for_service(service: Arc<dyn A2aService>) -> Self {
+        Self::from_source(Source::Service(service))
+    }
+
+    fn from_source(source: Source) -> Self {
+        Self {
+            source,
+            store: None,
+            settings: Settings::default(),
+            limits: Limits::default(),
+            bindings: crate::compiled_bindings(),
+            public_url: None,
+            python_bytes: false,
+            drain: Duration::from_secs(20),
+            wrappers: Vec::new(),
+        }
+    }
+
+    /// Where tasks are kept. Default: a [`MemoryStore`].
+    pub fn store(mut self, store: Arc<dyn Store>) -> Self {
+        self.store = Some(store);
+        self
+    }
+
+    /// The engine's settings, among them the versions served.
+    pub fn settings(mut self, settings: Settings) -> Self {
+        self.settings = settings;
+        self
+    }
+
+    /// Sizes and waits on the wire.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Serves only these bindings. Default: all that are compiled in.
+    pub fn bindings(mut self, bindings: &[Binding]) -> Self {
+        self.bindings.retain(|binding| bindings.contains(binding));
+        self
+    }
+
+    /// The URL that the card advertises. Default: the listener's address, or where that is
+    /// `0.0.0.0` or unknown, the host that each request names.
+    ///
+    /// A URL with a path offers no gRPC, whose clients cannot be given a prefix. A card that lists
+    /// its own interfaces is served as it is.
+    pub fn public_url(mut self, url: impl Into<String>) -> Self {
+        self.public_url = Some(url.into());
+        self
+    }
+
+    /// On 0.3 REST and gRPC, puts base64 text in a file's bytes field, as the Python SDKs do.
+    pub fn python_bytes(mut self, on: bool) -> Self {
+        self.python_bytes = on;
+        self
+    }
+
+    /// How long a shutdown lets running turns finish. Default 20 s.
+    pub fn drain(mut self, drain: Duration) -> Self {
+        self.drain = drain;
+        self
+    }
+
+    /// Adds middleware, which every binding then passes through. The last added is outermost.
+    pub fn wrap(
+        mut self,
+        wrap: impl FnOnce(Arc<dyn A2aService>) -> Arc<dyn A2aService> + Send + 'static,
+    ) -> Self {
+        self.wrappers.push(Box::new(wrap));
+        self
+    }
+
+    /// Starts the engine without listening, to mount in your own axum server. It needs a runtime.
+    pub fn build(self) -> io::Result<App> {
+        App::new(self, None)
+    }
+
+    /// Listens and serves in the background, until the result is shut down or dropped.
+    pub async fn bind(self, address: impl ToSocketAddrs) -> io::Result<Running> {
+        Running::start(self, TcpListener::bind(address).await?)
+    }
+
+    /// Listens and serves until Ctrl-C or SIGTERM, and then shuts down gracefully.
+    pub async fn serve(self, address: impl ToSocketAddrs) -> io::Result<()> {
+        self.bind(address).await?.until_signal().await
+    }
+}
+
+impl Source {
+    fn start(
+        self,
+        store: Option<Arc<dyn Store>>,
+        settings: Settings,
+    ) -> (Arc<dyn A2aService>, Option<a2akit_engine::Engine>) {
+        match self {
+            Self::Service(service) => (service, None),
+            Self::Agents(start) => {
+                let engine =
+                    start(store.unwrap_or_else(|| Arc::new(MemoryStore::default())), settings);
+                (Arc::new(engine.clone()), Some(engine))
+            }
+        }
+    }
+}

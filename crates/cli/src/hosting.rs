@@ -1,0 +1,90 @@
+//! The flags that every command that serves an agent takes.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use a2akit::{Agent, AgentCard, AllowedHost, Executor, Server, Settings, Version};
+use anyhow::Context;
+
+#[derive(clap::Args)]
+pub(crate) struct Hosting {
+    /// Where to listen; port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9000")]
+    listen: String,
+    /// The address that the card advertises
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+    /// Protocol versions served
+    #[arg(long, value_delimiter = ',', default_value = "1.0,0.3", value_parser = served_version)]
+    versions: Vec<Version>,
+    /// Read a request with no A2A-Version as 0.3, whatever its method
+    #[arg(long)]
+    strict_version: bool,
+    /// On 0.3 REST and gRPC, put base64 text in a file's bytes, as the Python SDKs do
+    #[arg(long)]
+    python_bytes: bool,
+    /// How long a dead process holds its tasks
+    #[arg(long, value_name = "SECONDS", default_value = "15", value_parser = seconds)]
+    lease: Duration,
+    /// How long a shutdown lets running tasks finish
+    #[arg(long, value_name = "SECONDS", default_value = "20", value_parser = seconds)]
+    drain: Duration,
+    /// A host or CIDR range that push may reach although it is private; repeatable
+    #[arg(long, value_name = "HOST")]
+    allow_webhook: Vec<AllowedHost>,
+    /// Capabilities to turn off
+    #[arg(long, value_delimiter = ',', value_name = "CAPABILITY")]
+    disable: Vec<Capability>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum Capability {
+    Streaming,
+    Push,
+    ExtendedCard,
+}
+
+impl Hosting {
+    pub(crate) fn offers(&self, capability: Capability) -> bool {
+        !self.disable.contains(&capability)
+    }
+
+    /// An agent under these flags.
+    pub(crate) fn agent(&self, mut card: AgentCard, executor: impl Executor) -> Agent {
+        card.capabilities.streaming = Some(self.offers(Capability::Streaming));
+        card.capabilities.push_notifications = Some(self.offers(Capability::Push));
+        Agent::new(card, executor)
+    }
+
+    /// Serves until a signal. The first line printed holds the address.
+    pub(crate) async fn serve(self, agent: Agent) -> anyhow::Result<ExitCode> {
+        let name = agent.card().name.clone();
+        let mut settings = Settings::default();
+        (settings.versions.served, settings.versions.strict) = (self.versions, self.strict_version);
+        (settings.lease, settings.allowed_webhook_hosts) = (self.lease, self.allow_webhook);
+        let mut server = Server::host(agent)
+            .settings(settings)
+            .drain(self.drain)
+            .python_bytes(self.python_bytes);
+        if let Some(url) = self.public_url {
+            server = server.public_url(url);
+        }
+        let running = server
+            .bind(&self.listen)
+            .await
+            .with_context(|| format!("cannot serve on {}", self.listen))?;
+        let url = running.url();
+        println!("{name} is listening on {url}\nTry: a2akit send -a {url} --text hello");
+        running.until_signal().await?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn served_version(text: &str) -> Result<Version, &'static str> {
+    text.parse().ok().filter(|version| Version::ALL.contains(version)).ok_or("use 1.0, 0.3 or both")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|it| !it.is_zero()).ok_or("use a number of seconds above 0")
+}

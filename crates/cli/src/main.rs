@@ -1,0 +1,34 @@
+//! The `a2akit` command.
+
+mod demo;
+mod hosting;
+mod send;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::EnvFilter;
+
+/// Call, host and test Agent2Agent (A2A) agents.
+#[derive(Parser)]
+#[command(name = "a2akit", version)]
+enum Command {
+    /// Send a message to an agent, and print its answer
+    Send(send::Args),
+    /// Serve the reference agent, whose behaviours are predictable
+    DemoServer(demo::Args),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn".into());
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+    let result = match Command::parse() {
+        Command::Send(args) => send::run(args).await,
+        Command::DemoServer(args) => demo::run(args).await,
+    };
+    result.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

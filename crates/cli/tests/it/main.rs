@@ -1,0 +1,4 @@
+//! Tests that drive the real binary.
+
+mod demo_server;
+mod support;

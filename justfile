@@ -1,0 +1,27 @@
+# Every chore of the project. `just --list` shows them.
+
+# Run the tests
+test:
+    cargo test --workspace
+
+# Format the Rust code
+fmt:
+    cargo fmt --all
+
+# Check formatting, lints and generated code
+lint:
+    cargo fmt --all --check
+    cargo clippy --workspace --all-targets --locked -- -D warnings
+    cargo run -p a2akit-codegen -- --check
+    interop/install.sh
+    interop/lint.sh
+
+# Regenerate the gRPC code and the descriptor sets from proto/
+codegen:
+    cargo run -p a2akit-codegen
+
+# Test against the official Python and JS SDKs, in both directions
+interop:
+    interop/install.sh
+    cargo test --workspace --no-run
+    interop/run.py "${CARGO_TARGET_DIR:-target}/debug/a2akit"
