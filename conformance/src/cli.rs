@@ -216,12 +216,9 @@ impl Common {
     fn publish(&self, report: &Report) -> Result<bool, Error> {
         // A reader that has gone, such as `head`, must not cost the reports.
         _ = writeln!(io::stdout(), "{report}");
-        let formats: [(_, fn(&Report) -> String); 3] = [
-            (&self.junit, Report::to_junit),
-            (&self.json, Report::to_json),
-            (&self.html, Report::to_html),
-        ];
-        for (path, render) in formats {
+        let formats: [fn(&Report) -> String; 3] =
+            [Report::to_junit, Report::to_json, Report::to_html];
+        for (path, render) in [&self.junit, &self.json, &self.html].into_iter().zip(formats) {
             let Some(path) = path else { continue };
             let written = path
                 .parent()

@@ -250,8 +250,8 @@ impl Reply {
         let seconds = header.or(detail).and_then(|text| text.trim_end_matches('s').parse().ok());
         let until = date.map(|date| date.timestamp().duration_since(jiff::Timestamp::now()));
         let seconds: f64 = seconds.or(until.map(|left| left.as_secs_f64())).unwrap_or(1.0);
-        (self.status == 429 || exhausted)
-            .then(|| Duration::from_secs_f64(seconds.max(0.1).min(3600.0)))
+        let wait = Duration::try_from_secs_f64(seconds.min(3600.0)).unwrap_or_default();
+        (self.status == 429 || exhausted).then(|| wait.max(Duration::from_millis(100)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `a2akit` command.
 
+mod conformance;
 mod demo;
 mod hosting;
 mod send;
@@ -17,6 +18,11 @@ enum Command {
     Send(send::Args),
     /// Serve the reference agent, whose behaviours are predictable
     DemoServer(demo::Args),
+    /// Test an agent, or a client, against the A2A spec
+    Conformance(Box<a2akit_conformance::cli::Args>),
+    /// Be the client that `conformance client --exec` tests
+    #[command(hide = true)]
+    ConformanceAdapter,
 }
 
 #[tokio::main]
@@ -26,6 +32,8 @@ async fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Send(args) => send::run(args).await,
         Command::DemoServer(args) => demo::run(args).await,
+        Command::Conformance(args) => Ok(args.run().await),
+        Command::ConformanceAdapter => conformance::adapter().await,
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
