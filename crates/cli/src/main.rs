@@ -1,5 +1,6 @@
 //! The `a2akit` command.
 
+mod card;
 mod conformance;
 mod demo;
 mod hosting;
@@ -14,6 +15,9 @@ use tracing_subscriber::EnvFilter;
 #[derive(Parser)]
 #[command(name = "a2akit", version)]
 enum Command {
+    /// Work with an Agent Card
+    #[command(subcommand)]
+    Card(card::Command),
     /// Send a message to an agent, and print its answer
     Send(send::Args),
     /// Serve the reference agent, whose behaviours are predictable
@@ -30,6 +34,7 @@ async fn main() -> ExitCode {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn".into());
     tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
     let result = match Command::parse() {
+        Command::Card(command) => card::run(command).await,
         Command::Send(args) => send::run(args).await,
         Command::DemoServer(args) => demo::run(args).await,
         Command::Conformance(args) => Ok(args.run().await),
