@@ -1,0 +1,4 @@
+//! Tests of the library, through real sockets.
+
+mod operations;
+mod support;
