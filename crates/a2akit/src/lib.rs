@@ -23,6 +23,8 @@ mod client;
 #[cfg(feature = "server")]
 mod server;
 
+#[cfg(feature = "auth")]
+pub use a2akit_auth as auth;
 pub use a2akit_core::*;
 #[cfg(feature = "server")]
 pub use a2akit_engine::{

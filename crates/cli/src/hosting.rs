@@ -6,6 +6,8 @@ use std::time::Duration;
 use a2akit::{Agent, AgentCard, AllowedHost, Executor, Server, Settings, Version};
 use anyhow::Context;
 
+use crate::security::AgentSecurity;
+
 #[derive(clap::Args)]
 pub(crate) struct Hosting {
     /// Where to listen; port 0 picks a free one
@@ -35,6 +37,8 @@ pub(crate) struct Hosting {
     /// Capabilities to turn off
     #[arg(long, value_delimiter = ',', value_name = "CAPABILITY")]
     disable: Vec<Capability>,
+    #[command(flatten)]
+    agent_security: AgentSecurity,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -58,6 +62,7 @@ impl Hosting {
 
     /// Serves until a signal. The first line printed holds the address.
     pub(crate) async fn serve(self, agent: Agent) -> anyhow::Result<ExitCode> {
+        let agent = self.agent_security.apply(agent)?;
         let name = agent.card().name.clone();
         let mut settings = Settings::default();
         (settings.versions.served, settings.versions.strict) = (self.versions, self.strict_version);

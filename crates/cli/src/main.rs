@@ -4,6 +4,7 @@ mod card;
 mod conformance;
 mod demo;
 mod hosting;
+mod security;
 mod send;
 
 use std::process::ExitCode;

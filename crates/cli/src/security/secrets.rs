@@ -1,0 +1,46 @@
+//! Reading `SECRET=SUBJECT` entries from flags, the environment and files.
+
+use std::path::Path;
+
+use a2akit::Caller;
+use a2akit::auth::Secrets;
+use anyhow::{Context, ensure};
+
+/// `secrets` with every entry allowed, or `None` if none was given. No error repeats an entry.
+pub(super) fn read(
+    mut secrets: Secrets,
+    flag: &str,
+    entries: &[String],
+    file: Option<&Path>,
+) -> anyhow::Result<Option<Secrets>> {
+    let listed = entries.iter().flat_map(|list| list.lines()).zip(1..);
+    let mut entries: Vec<_> =
+        listed.map(|(entry, n)| (format!("{flag} entry {n}"), entry.to_owned())).collect();
+    if let Some(file) = file {
+        let name = file.display();
+        let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {name}"))?;
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
+        let lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
+        let before = entries.len();
+        entries.extend(lines.map(|(line, n)| (format!("{name}, line {n}"), line.to_owned())));
+        ensure!(entries.len() > before, "{name} holds no SECRET=SUBJECT line");
+    }
+    let mut seen = std::collections::HashSet::new();
+    for (place, entry) in &entries {
+        let (secret, caller) = parse(entry)
+            .with_context(|| format!("{place}: expected SECRET=SUBJECT, then any scopes"))?;
+        ensure!(seen.insert(secret), "{place}: the secret is given twice");
+        secrets = secrets.allow(secret, caller);
+    }
+    Ok((!entries.is_empty()).then_some(secrets))
+}
+
+fn parse(entry: &str) -> Option<(&str, Caller)> {
+    // The last `=`, since base64 secrets end in their own.
+    let (secret, rest) = entry.rsplit_once('=')?;
+    let (secret, mut words) = (secret.trim(), rest.split_whitespace());
+    let mut caller = Caller::new(words.next()?);
+    caller.scopes = words.map(Into::into).collect();
+    (!secret.is_empty() && secret.bytes().all(|byte| byte.is_ascii_graphic()))
+        .then_some((secret, caller))
+}
