@@ -20,6 +20,8 @@
 
 #[cfg(feature = "client")]
 mod client;
+#[cfg(all(feature = "client", feature = "server"))]
+mod relay;
 #[cfg(feature = "server")]
 mod server;
 
@@ -39,6 +41,8 @@ pub use a2akit_jsonrpc as jsonrpc;
 pub use a2akit_rest as rest;
 #[cfg(feature = "client")]
 pub use client::{Client, ClientBuilder, Conversation, TaskStream};
+#[cfg(all(feature = "client", feature = "server"))]
+pub use relay::{Relay, Relayed};
 #[cfg(feature = "server")]
 pub use server::{App, Running, Server};
 

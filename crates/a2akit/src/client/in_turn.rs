@@ -26,6 +26,23 @@ impl Client {
             Turn { outside: self.clone(), scope: request.scope(), hops, open: Mutex::default() };
         Self { service: Arc::new(InTurn(Arc::new(turn))), cancelable: true, ..self.clone() }
     }
+
+    /// This client, asking for these extensions too.
+    pub(crate) fn with_extensions(mut self, uris: &[String]) -> Self {
+        for uri in uris {
+            if !self.options.context.extensions.contains(uri) {
+                Arc::make_mut(&mut self.options).context.extensions.push(uri.clone());
+            }
+        }
+        self
+    }
+
+    /// Cancels a task that nobody waits for any more, at best effort.
+    pub(crate) async fn abandon(&self, task_id: &str) {
+        if let Err(error) = self.cancel(task_id).await {
+            tracing::debug!(%error, task_id, "could not cancel a remote task");
+        }
+    }
 }
 
 struct InTurn(Arc<Turn>);
@@ -102,11 +119,8 @@ impl Turn {
         if self.open.lock().insert(id.into()) {
             let (turn, id) = (self.clone(), id.to_owned());
             tokio::spawn(async move {
-                if turn.scope.ended_early().await
-                    && turn.open.lock().remove(&id)
-                    && let Err(error) = turn.outside.cancel(&id).await
-                {
-                    tracing::debug!(%error, task_id = id, "could not cancel a remote task");
+                if turn.scope.ended_early().await && turn.open.lock().remove(&id) {
+                    turn.outside.abandon(&id).await;
                 }
             });
         }
