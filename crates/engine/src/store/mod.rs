@@ -4,6 +4,8 @@
 //! [`Commit::advance`], so every store applies the same ones.
 
 mod commit;
+#[cfg(feature = "test-kit")]
+pub mod kit;
 mod memory;
 mod records;
 mod watch;

@@ -1,0 +1,126 @@
+//! The checks that every [`Store`] must pass. They need the feature `test-kit`.
+//!
+//! ```
+//! use a2akit_engine::store::{MemoryStore, kit};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() {
+//! kit::run(async |retention| MemoryStore::new(retention)).await;
+//! # }
+//! ```
+
+mod commits;
+mod listing;
+mod retention;
+mod webhooks;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2akit_core::*;
+
+use super::*;
+use crate::run::status_entry;
+
+/// Runs every check, and panics at the first that fails. It takes a few seconds.
+///
+/// `open` makes an empty store with the given retention, once for each check.
+pub async fn run<S: Store>(mut open: impl AsyncFnMut(Retention) -> S) {
+    macro_rules! check {
+        ($retention:expr => $($check:path),+) => {$(
+            println!("checking {}", stringify!($check));
+            $check(&open($retention).await).await;
+        )+};
+    }
+    let prompt = Retention { stalled_reader: Duration::ZERO, ..Retention::default() };
+    check!(Retention::default() =>
+        commits::a_task_is_the_fold_of_its_log,
+        commits::a_read_begins_anywhere,
+        commits::a_refused_commit_stores_nothing,
+        commits::one_of_many_rivals_wins,
+        commits::many_tasks_commit_at_once,
+        commits::callers_are_kept_apart,
+        commits::any_text_survives,
+        commits::leases_run_out_unless_renewed,
+        listing::pages_hold_each_match_once,
+        listing::totals_follow_changes_of_state,
+        webhooks::configs_are_kept_by_id,
+        webhooks::one_claim_holds_a_webhook,
+        webhooks::retries_wait_their_turn
+    );
+    check!(Retention { finished_tasks: 2, ..prompt } =>
+        retention::the_oldest_finished_tasks_go,
+        retention::a_pending_webhook_keeps_its_task
+    );
+    check!(Retention { age: Some(Duration::from_millis(50)), ..prompt } =>
+        retention::old_tasks_go_with_their_context
+    );
+    check!(Retention { finished_tasks: 0, ..Retention::default() } =>
+        retention::a_reader_keeps_its_log
+    );
+}
+
+const LEASE: Lease = Lease(-7);
+const HOUR: Duration = Duration::from_secs(3600);
+
+fn key(id: &str) -> TaskKey {
+    TaskKey::new("tenant", "owner", id)
+}
+
+/// Creates a task that [`LEASE`] holds, with one entry.
+fn creation(key: &TaskKey, context_id: &str) -> Commit {
+    let mut task = Task::new(key.id(), context_id, TaskStatus::new(TaskState::Submitted, None));
+    task.history.push(Message::user(context_id));
+    Commit::new(key.clone(), Guard::New, Hold::Lease(LEASE, HOUR), vec![Entry::new(task, None)])
+}
+
+/// Creates a task and brings it to `state`, as an executor that never waits does.
+fn whole(key: &TaskKey, context_id: &str, state: TaskState) -> Commit {
+    let mut commit = creation(key, context_id);
+    commit.entries.extend([chunk(key, context_id), status(key, state)]);
+    commit.snapshot = Some(Arc::new(fold(Task::default(), &commit.entries)));
+    commit
+}
+
+fn append(key: &TaskKey, at: u64, entries: Vec<Entry>) -> Commit {
+    Commit::new(key.clone(), Guard::Owner { lease: LEASE, at }, Hold::Keep, entries)
+}
+
+fn status(key: &TaskKey, state: TaskState) -> Entry {
+    status_entry(key.id(), "context", state, Some("a word on it".into()), None)
+}
+
+fn chunk(key: &TaskKey, text: &str) -> Entry {
+    let mut artifact = Artifact::new("out", [Part::text(text)]);
+    artifact.artifact_id = "out".into();
+    let mut update = TaskArtifactUpdateEvent::new(key.id(), "context", artifact);
+    update.append = true;
+    Entry::new(update, None)
+}
+
+fn webhook(id: &str, url: &str) -> Webhook {
+    let mut config = TaskPushNotificationConfig::new(url);
+    (config.id, config.token) = (id.into(), Some("secret".into()));
+    config.authentication = Some(AuthenticationInfo::new("Bearer", "credentials"));
+    Webhook { config, version: Version::V0_3 }
+}
+
+fn everything() -> Query {
+    let (tenant, owner) = ("tenant".into(), "owner".into());
+    Query { tenant, owner, limit: 100, artifacts: true, ..Query::default() }
+}
+
+async fn load(store: &dyn Store, key: &TaskKey) -> Option<Stored> {
+    store.load(key).await.unwrap()
+}
+
+/// Waits, for up to half a minute, until `holds`.
+async fn eventually(what: &str, holds: impl AsyncFn() -> bool) {
+    for _ in 0..1500 {
+        if holds().await {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    panic!("it never came true that {what}");
+}
