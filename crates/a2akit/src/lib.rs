@@ -39,6 +39,8 @@ pub use a2akit_grpc as grpc;
 pub use a2akit_jsonrpc as jsonrpc;
 #[cfg(feature = "rest")]
 pub use a2akit_rest as rest;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub use a2akit_sql::{SqlOptions, SqlStore};
 #[cfg(feature = "client")]
 pub use client::{Client, ClientBuilder, Conversation, TaskStream};
 #[cfg(all(feature = "client", feature = "server"))]

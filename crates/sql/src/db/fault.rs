@@ -1,0 +1,83 @@
+//! What can go wrong with a database, and the little of it that a client is told.
+
+use std::fmt;
+
+use a2akit_core::{Error, ErrorKind};
+
+pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub(crate) enum Fault {
+    /// No answer came in time. A write may have been stored.
+    Silent,
+    /// The connection failed, or the database cannot serve now. A write may have been stored.
+    Down(sqlx::Error),
+    /// There is no room. Nothing was stored.
+    Full(sqlx::Error),
+    /// The database refused this transaction, but may take another. Nothing was stored.
+    Refused(sqlx::Error),
+    /// A record is not what this crate writes.
+    Unreadable(String),
+}
+
+impl Fault {
+    pub(crate) fn stored_nothing(&self) -> bool {
+        matches!(self, Self::Full(_) | Self::Refused(_))
+    }
+}
+
+impl From<sqlx::Error> for Fault {
+    fn from(error: sqlx::Error) -> Self {
+        if matches!(error, sqlx::Error::ColumnDecode { .. }) {
+            return Self::Unreadable(error.to_string());
+        }
+        let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
+        // PostgreSQL's codes have five characters. SQLite's are numbers, with the kind in the low byte.
+        let (postgres, sqlite) = match code.len() {
+            5 => (code.as_bytes(), None),
+            _ => (&[][..], code.parse::<u32>().ok().map(|code| code & 0xff)),
+        };
+        match (postgres, sqlite) {
+            (b"53100", _) | (_, Some(13)) => Self::Full(error),
+            // Bad data, a constraint, a deadlock, or a limit of size.
+            ([b'2', b'2' | b'3', ..] | b"40P01" | [b'5', b'4', ..], _) | (_, Some(18 | 19)) => {
+                Self::Refused(error)
+            }
+            _ => Self::Down(error),
+        }
+    }
+}
+
+impl From<tokio::time::error::Elapsed> for Fault {
+    fn from(_: tokio::time::error::Elapsed) -> Self {
+        Self::Silent
+    }
+}
+
+impl From<serde_json::Error> for Fault {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Unreadable(error.to_string())
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Silent => f.write_str("the database did not answer in time"),
+            Self::Down(error) | Self::Full(error) | Self::Refused(error) => error.fmt(f),
+            Self::Unreadable(problem) => write!(f, "a record cannot be read: {problem}"),
+        }
+    }
+}
+
+/// The cause goes to the log, since the error goes to a client.
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        tracing::warn!(%fault, "the task store failed");
+        match fault {
+            Fault::Full(_) => Self::new(ErrorKind::Unavailable, "the task store is full"),
+            Fault::Unreadable(_) => Self::new(ErrorKind::Internal, "a stored task cannot be read"),
+            _ => Self::new(ErrorKind::Unavailable, "the task store is unavailable"),
+        }
+    }
+}

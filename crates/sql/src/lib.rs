@@ -1,0 +1,34 @@
+//! SQLite and PostgreSQL stores: whatever a client was told has been committed, and any replica can
+//! answer any request.
+//!
+//! ```no_run
+//! use std::sync::Arc;
+//!
+//! use a2akit_core::AgentCard;
+//! use a2akit_engine::{Agent, Engine, Request, Settings, Turn};
+//! use a2akit_sql::SqlStore;
+//!
+//! # async fn run() -> a2akit_core::Result<()> {
+//! let hello = |_: Request, turn: Turn| async { Ok(turn.start().await?.complete()) };
+//! let agent = Agent::new(AgentCard::new("Hello", "Greets you"), hello);
+//! let store = SqlStore::open("sqlite:tasks.db").await?;
+//! let engine = Engine::with_store(agent, Arc::new(store), Settings::default());
+//! # Ok(()) }
+//! ```
+#![cfg(any(feature = "sqlite", feature = "postgres"))]
+
+mod batch;
+mod commit;
+mod db;
+mod log;
+mod news;
+mod options;
+mod record;
+mod schema;
+mod store;
+mod sweep;
+mod tasks;
+mod webhooks;
+
+pub use options::SqlOptions;
+pub use store::SqlStore;

@@ -1,0 +1,181 @@
+//! The store: opening it, and which part answers each call.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use a2akit_core::{Error, ErrorKind, Result};
+use a2akit_engine::store::*;
+use async_trait::async_trait;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::batch::Batcher;
+use crate::db::{self, Address, Pool, Value, int};
+use crate::record::task_digest;
+use crate::{SqlOptions, commit, log, news, schema, sweep, tasks, webhooks};
+
+/// How long the result of a readiness probe is used, so that asking often costs little.
+const PROBE_LASTS: Duration = Duration::from_millis(500);
+const PROBE_BYTES: usize = 16 << 10;
+/// How long the store is not ready after a commit found no room, though a smaller one might fit.
+const FULL_LASTS: Duration = Duration::from_secs(3);
+
+/// Keeps tasks in SQLite or PostgreSQL. Any number of processes may share one database.
+pub struct SqlStore {
+    database: Arc<Database>,
+    commits: Batcher<commit::Encoded, commit::Verdict>,
+    reads: Batcher<log::Read, log::Entries>,
+    probe: tokio::sync::Mutex<Option<(Instant, Result<()>)>>,
+    _news: AbortOnDropHandle<()>,
+}
+
+#[cfg_attr(not(feature = "postgres"), expect(dead_code))]
+pub(crate) struct Database {
+    pub(crate) address: Arc<Address>,
+    pub(crate) options: SqlOptions,
+    /// Tells this store's notifications from those of others.
+    pub(crate) name: String,
+    pub(crate) readers: Pool,
+    pub(crate) writers: Pool,
+    pub(crate) watchers: Watchers,
+    pub(crate) last_full: Mutex<Option<Instant>>,
+}
+
+impl SqlStore {
+    /// Opens `sqlite:PATH`, which is created if it is missing, or `postgres://…`, and creates or
+    /// migrates the tables. It needs a tokio runtime.
+    pub async fn open(address: &str) -> Result<Self> {
+        Self::open_with(address, SqlOptions::default()).await
+    }
+
+    /// As [`open`](Self::open), with other options.
+    pub async fn open_with(address: &str, options: SqlOptions) -> Result<Self> {
+        let address = Arc::new(Address::parse(address, &options)?);
+        let dialect = address.dialect();
+        let database = Arc::new(Database {
+            readers: Pool::new(address.clone(), options, options.read_connections),
+            writers: Pool::new(address.clone(), options, dialect.write_connections),
+            address,
+            options,
+            name: a2akit_core::new_id(),
+            watchers: Watchers::default(),
+            last_full: Mutex::default(),
+        });
+        let found = schema::migrate(&database.writers).await.map_err(|fault| {
+            Error::new(ErrorKind::Unavailable, format!("the store cannot be opened: {fault}"))
+        })?;
+        if found > schema::VERSION {
+            let problem = format!(
+                "the store has schema version {found}, and this program knows only up to {}: \
+                 upgrade the program",
+                schema::VERSION
+            );
+            return Err(Error::new(ErrorKind::UnsupportedOperation, problem));
+        }
+        let (writing, reading) = (database.clone(), database.clone());
+        Ok(Self {
+            commits: Batcher::new(dialect.lanes, options.timeout, move |jobs| {
+                commit::run(writing.clone(), jobs)
+            }),
+            reads: Batcher::new(2, options.timeout, move |jobs| log::run(reading.clone(), jobs)),
+            probe: tokio::sync::Mutex::default(),
+            _news: AbortOnDropHandle::new(tokio::spawn(news::follow(database.clone()))),
+            database,
+        })
+    }
+
+    /// Writes a record of no task and removes it, which a full or read-only database refuses.
+    async fn try_a_write(&self) -> db::Result<()> {
+        let values = [int(Lease::random().0), Value::Bytes(&[0; PROBE_BYTES])];
+        let mut session = self.database.writers.session().await?;
+        session.begin().await?;
+        session.query("INSERT INTO a2akit_records VALUES (0, $1, 0, $2)", &values).await?;
+        let undo = "DELETE FROM a2akit_records WHERE task = 0 AND place = $1";
+        session.query(undo, &values[..1]).await?;
+        session.commit().await
+    }
+}
+
+#[async_trait]
+impl Store for SqlStore {
+    fn watchers(&self) -> &Watchers {
+        &self.database.watchers
+    }
+
+    async fn commit(&self, commit: &Commit) -> Result<Head, CommitError> {
+        let encoded = commit::Encoded::new(commit).map_err(Error::from)?;
+        Ok(self.commits.ask(encoded).await??)
+    }
+
+    async fn load(&self, key: &TaskKey) -> Result<Option<Stored>> {
+        Ok(tasks::load(&self.database.readers, key).await?)
+    }
+
+    async fn read(&self, key: &TaskKey, after: u64, limit: usize) -> Result<Option<Vec<Entry>>> {
+        self.reads.ask(log::Read { task: task_digest(key), after, limit: limit.max(1) }).await
+    }
+
+    async fn list(&self, query: &Query) -> Result<Page> {
+        Ok(tasks::list(&self.database.readers, query).await?)
+    }
+
+    async fn context_state(&self, key: &TaskKey, context_id: &str) -> Result<Option<Bytes>> {
+        Ok(tasks::context_state(&self.database.readers, key, context_id).await?)
+    }
+
+    async fn renew(&self, leases: &[(TaskKey, Lease)], ttl: Duration) -> Result<()> {
+        Ok(tasks::renew(&self.database.writers, leases, ttl).await?)
+    }
+
+    async fn expired(&self, limit: usize) -> Result<Vec<TaskKey>> {
+        Ok(tasks::expired(&self.database.readers, limit).await?)
+    }
+
+    async fn put_webhook(&self, key: &TaskKey, webhook: &Webhook) -> Result<bool> {
+        Ok(webhooks::put(&self.database.writers, key, webhook).await?)
+    }
+
+    async fn webhooks(&self, key: &TaskKey) -> Result<Option<Vec<Webhook>>> {
+        Ok(webhooks::list(&self.database.readers, key).await?)
+    }
+
+    async fn delete_webhook(&self, key: &TaskKey, id: &str) -> Result<()> {
+        Ok(webhooks::delete(&self.database.writers, key, id).await?)
+    }
+
+    async fn claim_deliveries(
+        &self,
+        limit: usize,
+        ttl: Duration,
+        early: Duration,
+    ) -> Result<Vec<Delivery>> {
+        Ok(webhooks::claim(&self.database.writers, limit, ttl, early).await?)
+    }
+
+    async fn update_delivery(
+        &self,
+        delivery: &Delivery,
+        delay: Duration,
+        release: bool,
+    ) -> Result<bool> {
+        Ok(webhooks::update(&self.database.writers, delivery, delay, release).await?)
+    }
+
+    async fn sweep(&self) -> Result<()> {
+        Ok(sweep::run(&self.database.writers, &self.database.options.retention).await?)
+    }
+
+    async fn ready(&self) -> Result<()> {
+        if self.database.last_full.lock().is_some_and(|at| at.elapsed() < FULL_LASTS) {
+            return Err(Error::new(ErrorKind::Unavailable, "the task store is full"));
+        }
+        let mut probe = self.probe.lock().await;
+        if let Some((_, result)) = probe.as_ref().filter(|(at, _)| at.elapsed() < PROBE_LASTS) {
+            return result.clone();
+        }
+        let result = self.try_a_write().await.map_err(Error::from);
+        *probe = Some((Instant::now(), result.clone()));
+        result
+    }
+}

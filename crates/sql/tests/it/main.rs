@@ -1,0 +1,4 @@
+//! The SQL stores, on real databases. `just test-postgres` runs the tests that need a server.
+
+mod kit;
+mod support;
