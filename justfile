@@ -4,6 +4,10 @@
 test:
     cargo test --workspace
 
+# Run the tests that need PostgreSQL, on a private server
+test-postgres:
+    scripts/postgres.sh run cargo test --workspace --tests -- --ignored postgres::
+
 # Format the Rust code
 fmt:
     cargo fmt --all

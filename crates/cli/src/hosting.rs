@@ -7,6 +7,7 @@ use a2akit::{Agent, AgentCard, AllowedHost, Executor, Server, Settings, Version}
 use anyhow::Context;
 
 use crate::security::AgentSecurity;
+use crate::storage::Storage;
 
 #[derive(clap::Args)]
 pub(crate) struct Hosting {
@@ -31,6 +32,15 @@ pub(crate) struct Hosting {
     /// How long a shutdown lets running tasks finish
     #[arg(long, value_name = "SECONDS", default_value = "20", value_parser = seconds)]
     drain: Duration,
+    /// Run a task again when its process stops, instead of failing it: after any shutdown, and
+    /// after up to CRASHES crashes (3 if not given)
+    #[arg(long, value_name = "CRASHES", num_args = 0..=1, require_equals = true, default_missing_value = "3")]
+    rerun: Option<u32>,
+    /// Answer a repeated messageId with the first one's task, instead of running it again
+    #[arg(long)]
+    deduplicate: bool,
+    #[command(flatten)]
+    storage: Storage,
     /// A host or CIDR range that push may reach although it is private; repeatable
     #[arg(long, value_name = "HOST")]
     allow_webhook: Vec<AllowedHost>,
@@ -62,12 +72,17 @@ impl Hosting {
 
     /// Serves until a signal. The first line printed holds the address.
     pub(crate) async fn serve(self, agent: Agent) -> anyhow::Result<ExitCode> {
-        let agent = self.agent_security.apply(agent)?;
+        let mut agent = self.agent_security.apply(agent)?;
+        if let Some(crashes) = self.rerun {
+            agent = agent.rerun(crashes);
+        }
         let name = agent.card().name.clone();
         let mut settings = Settings::default();
         (settings.versions.served, settings.versions.strict) = (self.versions, self.strict_version);
         (settings.lease, settings.allowed_webhook_hosts) = (self.lease, self.allow_webhook);
+        settings.deduplicate = self.deduplicate;
         let mut server = Server::host(agent)
+            .store(self.storage.open().await?)
             .settings(settings)
             .drain(self.drain)
             .python_bytes(self.python_bytes);

@@ -6,6 +6,7 @@ mod demo;
 mod hosting;
 mod security;
 mod send;
+mod storage;
 
 use std::process::ExitCode;
 

@@ -43,7 +43,8 @@ impl Database {
         }
         let server = std::env::var("A2AKIT_TEST_POSTGRES").expect("run just test-postgres");
         let schema = format!("test_{}", a2akit_core::new_id().replace('-', ""));
-        let database = Self { address: format!("{server}?options[search_path]={schema}"), _folder: folder };
+        let database =
+            Self { address: format!("{server}?options[search_path]={schema}"), _folder: folder };
         database.execute(&format!("CREATE SCHEMA {schema}")).await;
         database
     }

@@ -1,0 +1,43 @@
+//! The flags that choose where a served agent's tasks are kept.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2akit::store::{MemoryStore, Retention, Store};
+use a2akit::{SqlOptions, SqlStore};
+use anyhow::Context;
+
+#[derive(clap::Args)]
+pub(crate) struct Storage {
+    /// Where tasks are kept: memory, sqlite:PATH or postgres://…
+    #[arg(long, env = "A2AKIT_STORE", hide_env_values = true, default_value = "memory")]
+    store: String,
+    /// The most finished tasks kept [default: 10000 in memory, 10000000 in a database]
+    #[arg(long, value_name = "COUNT")]
+    keep_tasks: Option<usize>,
+    /// How long a finished task is kept [default: no limit in memory, 30 in a database]
+    #[arg(long, value_name = "DAYS")]
+    keep_days: Option<u32>,
+    /// Do not wait for the disk: faster, but a power cut can lose the last commits
+    #[arg(long)]
+    no_fsync: bool,
+}
+
+impl Storage {
+    pub(crate) async fn open(&self) -> anyhow::Result<Arc<dyn Store>> {
+        if self.store == "memory" {
+            return Ok(Arc::new(MemoryStore::new(self.retention(Retention::default()))));
+        }
+        let mut options = SqlOptions::default();
+        (options.retention, options.fsync) = (self.retention(options.retention), !self.no_fsync);
+        let store = SqlStore::open_with(&self.store, options).await;
+        Ok(Arc::new(store.context("cannot use --store")?))
+    }
+
+    fn retention(&self, mut retention: Retention) -> Retention {
+        retention.finished_tasks = self.keep_tasks.unwrap_or(retention.finished_tasks);
+        let age = self.keep_days.map(|days| Duration::from_secs(24 * 3600) * days);
+        retention.age = age.or(retention.age);
+        retention
+    }
+}
