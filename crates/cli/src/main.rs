@@ -13,6 +13,10 @@ use std::process::ExitCode;
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Call, host and test Agent2Agent (A2A) agents.
 #[derive(Parser)]
 #[command(name = "a2akit", version)]
