@@ -25,6 +25,8 @@ mod relay;
 #[cfg(feature = "server")]
 mod server;
 
+#[cfg(feature = "agentcore")]
+pub use a2akit_agentcore as agentcore;
 #[cfg(feature = "auth")]
 pub use a2akit_auth as auth;
 pub use a2akit_core::*;

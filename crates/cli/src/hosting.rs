@@ -6,14 +6,17 @@ use std::time::Duration;
 use a2akit::{Agent, AgentCard, AllowedHost, Executor, Server, Settings, Version};
 use anyhow::Context;
 
+use crate::agentcore::AgentCoreHosting;
 use crate::security::AgentSecurity;
 use crate::storage::Storage;
 
 #[derive(clap::Args)]
 pub(crate) struct Hosting {
-    /// Where to listen; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:9000")]
-    listen: String,
+    /// Where to listen; port 0 picks a free one [default: 127.0.0.1:9000]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    #[command(flatten)]
+    agentcore: AgentCoreHosting,
     /// The address that the card advertises
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
@@ -89,10 +92,13 @@ impl Hosting {
         if let Some(url) = self.public_url {
             server = server.public_url(url);
         }
-        let running = server
-            .bind(&self.listen)
+        let listen = self.agentcore.listen(self.listen)?;
+        let running = self
+            .agentcore
+            .apply(server)
+            .bind(&listen)
             .await
-            .with_context(|| format!("cannot serve on {}", self.listen))?;
+            .with_context(|| format!("cannot serve on {listen}"))?;
         let url = running.url();
         println!("{name} is listening on {url}\nTry: a2akit send -a {url} --text hello");
         running.until_signal().await?;

@@ -1,5 +1,6 @@
 //! The `a2akit` command.
 
+mod agentcore;
 mod card;
 mod conformance;
 mod demo;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use a2akit_core::*;
 use a2akit_http::client::{Sender, discover};
 use bytes::Bytes;
+use futures_util::TryFutureExt;
 use http::{HeaderName, HeaderValue};
 
 use super::{CALL_TIMEOUT, Client, Options, retry};
@@ -21,7 +22,10 @@ pub struct ClientBuilder {
     tls: Option<rustls::ClientConfig>,
     limits: Limits,
     python_bytes: bool,
-    wrappers: Vec<Wrapper>,
+    pub(super) wrappers: Vec<Wrapper>,
+    /// Behind a platform's proxy: where calls go whatever the card says, and what its errors mean.
+    pub(super) address: Option<String>,
+    pub(super) card_error: fn(Error) -> Error,
     /// The first setting that was wrong.
     mistake: Option<Error>,
 }
@@ -43,6 +47,8 @@ impl Default for ClientBuilder {
             limits: Limits::default(),
             python_bytes: false,
             wrappers: Vec::new(),
+            address: None,
+            card_error: |error| error,
             mistake: None,
         }
     }
@@ -172,7 +178,7 @@ impl ClientBuilder {
                 format!("{}{tenant}", url.strip_suffix(&tenant).unwrap_or(url))
             }
         };
-        let attempt = || discover(&sender, &url, &context);
+        let attempt = || discover(&sender, &url, &context).map_err(self.card_error);
         let found = retry::run(self.options.retries, context.deadline, true, attempt).await?.value;
         self.assemble(found.card, sender, found.url.starts_with("http://"))
     }
@@ -211,6 +217,7 @@ impl ClientBuilder {
         if !self.options.context.tenant.is_empty() {
             interface.tenant = std::mem::take(&mut self.options.context.tenant);
         }
+        interface.url = self.address.take().unwrap_or(interface.url);
         let version = interface.version().unwrap_or_default();
         self.options.context.version = version;
         let transport: Arc<dyn A2aService> = match interface.binding() {

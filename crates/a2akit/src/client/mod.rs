@@ -1,5 +1,7 @@
 //! The client: typed calls to any agent, on whatever binding and version it offers.
 
+#[cfg(feature = "agentcore")]
+mod agentcore;
 mod builder;
 mod conversation;
 #[cfg(feature = "server")]

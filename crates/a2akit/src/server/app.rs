@@ -50,7 +50,11 @@ impl App {
             Ok(()) => (StatusCode::OK, "ready\n".to_owned()),
             Err(error) => (StatusCode::SERVICE_UNAVAILABLE, format!("{}\n", error.message())),
         };
-        let http = a2akit_http::server::card_router(service.clone(), Default::default());
+        let mut cards = a2akit_http::server::CardOptions::default();
+        if server.agentcore {
+            cards.schemes = a2akit_core::v03::SchemeForm::Typeless;
+        }
+        let http = a2akit_http::server::card_router(service.clone(), cards);
         let mut app = Self { http: http.route("/ready", get(ready)), grpc: None, service, engine };
         for binding in bindings {
             let service = app.service.clone();
@@ -72,6 +76,12 @@ impl App {
                 }
                 _ => {}
             }
+        }
+        #[cfg(feature = "agentcore")]
+        if server.agentcore {
+            let engine = app.engine.clone();
+            let busy = move || engine.as_ref().is_some_and(|engine| engine.running() > 0);
+            app.http = a2akit_agentcore::host::adapt(app.http, busy);
         }
         Ok(app)
     }

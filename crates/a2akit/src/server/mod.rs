@@ -1,6 +1,8 @@
 //! The one-port server, and its settings.
 
 mod advertise;
+#[cfg(feature = "agentcore")]
+mod agentcore;
 mod app;
 mod connection;
 mod running;
@@ -34,6 +36,7 @@ pub struct Server {
     limits: Limits,
     bindings: Vec<Binding>,
     public_url: Option<String>,
+    agentcore: bool,
     python_bytes: bool,
     drain: Duration,
     wrappers: Vec<Wrapper>,
@@ -65,6 +68,7 @@ impl Server {
             limits: Limits::default(),
             bindings: crate::compiled_bindings(),
             public_url: None,
+            agentcore: false,
             python_bytes: false,
             drain: Duration::from_secs(20),
             wrappers: Vec::new(),

@@ -62,7 +62,8 @@ pub async fn discover(
     }
     let cause = first_failure.as_ref().map(Error::message).unwrap_or_default();
     let error = format!("found no agent card at {origin}: {cause}");
-    Err(Error::new(ErrorKind::InvalidAgentResponse, error))
+    let error = Error::new(ErrorKind::InvalidAgentResponse, error);
+    Err(first_failure.iter().filter_map(Error::peer_code).fold(error, Error::with_peer_code))
 }
 
 fn is_absence(error: &Error) -> bool {
@@ -82,5 +83,17 @@ async fn fetch(sender: &Sender, url: Url, context: &CallContext) -> Result<Reply
         true => Ok(FoundCard { card: v03::read_card(&json)?, json, url: url.into() }),
         false => Err(Endpoint::foreign_error(status, &json)),
     };
+    let read = |status, json: Bytes| {
+        read(status, json.clone()).map_err(|error| match jsonrpc_code(&json) {
+            Some(code) => Endpoint::foreign_error(status, &json).with_peer_code(code),
+            None => error,
+        })
+    };
     received.decode(read).await
+}
+
+/// A JSON-RPC proxy, such as AgentCore's, reports even a card's failure in its own way.
+fn jsonrpc_code(body: &[u8]) -> Option<i32> {
+    let body: serde_json::Value = serde_json::from_slice(body).ok()?;
+    body["error"]["code"].as_i64()?.try_into().ok()
 }
