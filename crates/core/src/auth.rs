@@ -14,6 +14,8 @@ pub struct Caller {
     pub subject: String,
     /// The scopes granted.
     pub scopes: Vec<String>,
+    /// The card's name for the scheme that let the caller in. Its requirement's scopes apply.
+    pub scheme: String,
     /// What else the authenticator verified, such as a token's claims.
     pub claims: Metadata,
 }
@@ -31,7 +33,8 @@ pub trait Authenticator: Send + Sync + 'static {
     /// The caller, or an `Unauthenticated` or `PermissionDenied` error.
     async fn authenticate(&self, context: &CallContext) -> Result<Caller>;
 
-    /// Adds the schemes that this enforces to the card, so that they are declared once.
+    /// Adds the schemes that this enforces to the card, so that they are declared once. An agent
+    /// whose card has any other scheme is not served.
     fn declare(&self, _card: &mut AgentCard) {}
 }
 
@@ -40,4 +43,9 @@ pub trait Authenticator: Send + Sync + 'static {
 pub trait Credentials: Send + Sync + 'static {
     /// Adds credentials to the final request. On gRPC, the body is empty and only headers count.
     async fn apply(&self, request: &mut http::Request<Bytes>) -> Result<()>;
+
+    /// Told that the agent refused them. True if it now has others, which are worth one more try.
+    async fn renew(&self) -> bool {
+        false
+    }
 }

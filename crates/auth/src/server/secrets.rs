@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use a2akit_core::*;
 use aws_lc_rs::digest::{SHA256, digest};
 
-use crate::refusal::{BAD_TOKEN, NO_TOKEN, unauthenticated};
+use super::declare;
+use super::refusal::{BAD_TOKEN, NO_TOKEN, unauthenticated};
 
 /// Authenticates callers by fixed secrets: bearer tokens, or API keys.
 ///
@@ -36,9 +37,14 @@ impl Secrets {
 
     /// Lets `secret` stand for `caller`. An empty secret never matches.
     #[must_use]
-    pub fn allow(mut self, secret: &str, caller: Caller) -> Self {
+    pub fn allow(mut self, secret: &str, mut caller: Caller) -> Self {
+        caller.scheme = self.scheme().into();
         self.callers.insert(digest(&SHA256, secret.as_bytes()).as_ref().into(), caller);
         self
+    }
+
+    fn scheme(&self) -> &'static str {
+        if self.header.is_some() { "apiKey" } else { "bearer" }
     }
 
     fn find(&self, secret: &str) -> Option<Caller> {
@@ -65,18 +71,10 @@ impl Authenticator for Secrets {
 
     fn declare(&self, card: &mut AgentCard) {
         let Some(header) = &self.header else {
-            return declare(card, "bearer", SecurityScheme::bearer());
+            return declare(card, self.scheme(), SecurityScheme::bearer());
         };
         let mut scheme = ApiKeySecurityScheme::default();
         (scheme.location, scheme.name) = ("header".into(), header.clone());
-        declare(card, "apiKey", scheme.into());
-    }
-}
-
-/// Adds a scheme to the card, as one way in.
-pub(crate) fn declare(card: &mut AgentCard, name: &str, scheme: SecurityScheme) {
-    card.security_schemes.insert(name.into(), scheme);
-    if !card.security_requirements.iter().any(|it| it.schemes.contains_key(name)) {
-        card.security_requirements.push(SecurityRequirement::new(name, []));
+        declare(card, self.scheme(), scheme.into());
     }
 }
