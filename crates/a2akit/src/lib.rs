@@ -24,6 +24,10 @@ mod client;
 mod relay;
 #[cfg(feature = "server")]
 mod server;
+#[cfg(any(feature = "client", feature = "server"))]
+pub mod tls;
+#[cfg(all(feature = "server", feature = "auth"))]
+mod webhook;
 
 #[cfg(feature = "agentcore")]
 pub use a2akit_agentcore as agentcore;
@@ -32,8 +36,8 @@ pub use a2akit_auth as auth;
 pub use a2akit_core::*;
 #[cfg(feature = "server")]
 pub use a2akit_engine::{
-    Agent, AllowedHost, ArtifactWriter, Engine, Executor, ExecutorError, Outcome, Request,
-    Settings, Tenants, Turn, TurnScope, Work, store,
+    Agent, AllowedHost, ArtifactWriter, CallerLimits, Engine, Executor, ExecutorError, Outcome,
+    Request, Settings, TenantMap, Tenants, Turn, TurnScope, Work, store,
 };
 #[cfg(feature = "grpc")]
 pub use a2akit_grpc as grpc;
@@ -49,6 +53,8 @@ pub use client::{Client, ClientBuilder, Conversation, TaskStream};
 pub use relay::{Relay, Relayed};
 #[cfg(feature = "server")]
 pub use server::{App, Running, Server};
+#[cfg(all(feature = "server", feature = "auth"))]
+pub use webhook::webhook;
 
 /// What an agent or a caller needs most. Its `Result` is the executor's, which takes any error.
 pub mod prelude {

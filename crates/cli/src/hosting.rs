@@ -7,7 +7,7 @@ use a2akit::{Agent, AgentCard, AllowedHost, Executor, Server, Settings, Version}
 use anyhow::Context;
 
 use crate::agentcore::AgentCoreHosting;
-use crate::security::AgentSecurity;
+use crate::security::{AgentSecurity, ServerSecurity};
 use crate::storage::Storage;
 
 #[derive(clap::Args)]
@@ -52,6 +52,8 @@ pub(crate) struct Hosting {
     disable: Vec<Capability>,
     #[command(flatten)]
     agent_security: AgentSecurity,
+    #[command(flatten)]
+    server_security: ServerSecurity,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -86,9 +88,9 @@ impl Hosting {
         settings.deduplicate = self.deduplicate;
         let mut server = Server::host(agent)
             .store(self.storage.open().await?)
-            .settings(settings)
             .drain(self.drain)
             .python_bytes(self.python_bytes);
+        server = self.server_security.apply(server, settings)?;
         if let Some(url) = self.public_url {
             server = server.public_url(url);
         }

@@ -49,6 +49,11 @@ impl Error {
         Self::new(ErrorKind::TaskNotFound, format!("task {id:?} was not found"))
     }
 
+    /// The error for a message that holds more than `limit` values.
+    pub fn too_many_values(limit: usize) -> Self {
+        Self::new(ErrorKind::TooLarge, format!("the message is over the limit of {limit} values"))
+    }
+
     /// Rebuilds a peer's error from its details: an array of `google.rpc` objects, or one.
     ///
     /// A known `ErrorInfo` reason decides the kind; without one it is `fallback`.

@@ -20,6 +20,30 @@ pub fn from_slice<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
     })
 }
 
+/// Refuses JSON that holds more than about `limit` values, without decoding it.
+pub fn check_values(json: &[u8], limit: usize) -> Result<()> {
+    let (mut values, mut rest) = (0, json);
+    // Each value takes a byte at least, so a short text is never read.
+    while values + rest.len() > limit {
+        if values > limit {
+            return Err(Error::too_many_values(limit));
+        }
+        values += usize::from(matches!(rest[0], b',' | b'[' | b'{'));
+        rest = if rest[0] == b'"' { after_string(&rest[1..]) } else { &rest[1..] };
+    }
+    Ok(())
+}
+
+fn after_string(mut rest: &[u8]) -> &[u8] {
+    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
+        if rest[at] == b'"' {
+            return &rest[at + 1..];
+        }
+        rest = rest.get(at + 2..).unwrap_or_default();
+    }
+    &[]
+}
+
 /// serde quotes the offending value, which may be megabytes long.
 fn brief(error: &serde_json::Error) -> String {
     format!("{:.400}", error.to_string())

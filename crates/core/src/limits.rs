@@ -13,6 +13,9 @@ pub const MAX_DEPTH: usize = 30;
 pub struct Limits {
     /// The largest request that a server reads. Default 32 MiB.
     pub request_bytes: usize,
+    /// The most JSON values in a request, since a tiny one takes hundreds of bytes once decoded. On
+    /// gRPC the count is an estimate that errs towards admitting. Default 262,144.
+    pub request_values: usize,
     /// The most calls in a JSON-RPC batch. Default 64.
     pub batch_calls: usize,
     /// How long a new connection may take to send its first headers. Default 10 s.
@@ -28,6 +31,8 @@ pub struct Limits {
     pub heartbeat: Duration,
     /// The largest reply or event that a client reads. Default 128 MiB.
     pub reply_bytes: usize,
+    /// The most JSON values in one, counted as for a request. Default 4,194,304.
+    pub reply_values: usize,
     /// The largest card that a client reads. Default 1 MiB.
     pub card_bytes: usize,
     /// How long a client waits for a connection. Default 10 s.
@@ -38,6 +43,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             request_bytes: 32 << 20,
+            request_values: 1 << 18,
             batch_calls: 64,
             header_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(75),
@@ -45,6 +51,7 @@ impl Default for Limits {
             body_timeout: Duration::from_secs(60),
             heartbeat: Duration::from_secs(15),
             reply_bytes: 128 << 20,
+            reply_values: 1 << 22,
             card_bytes: 1 << 20,
             connect_timeout: Duration::from_secs(10),
         }

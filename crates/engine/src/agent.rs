@@ -7,6 +7,8 @@ use a2akit_core::{AgentCard, Authenticator, Caller, Result};
 use async_trait::async_trait;
 
 use crate::Executor;
+use crate::access::Access;
+use crate::quota::Quotas;
 use crate::run::Capacity;
 
 type ExtendCard = dyn Fn(AgentCard, &Caller) -> AgentCard + Send + Sync;
@@ -24,6 +26,8 @@ pub(crate) struct Parts {
     pub(crate) timeout: Option<Duration>,
     pub(crate) reruns: Option<u32>,
     pub(crate) capacity: Capacity,
+    pub(crate) access: Access,
+    pub(crate) quotas: Arc<Quotas>,
 }
 
 impl Agent {
@@ -39,7 +43,10 @@ impl Agent {
             timeout: Some(Duration::from_secs(3600)),
             reruns: None,
             capacity: Capacity::new(50_000, 10_000),
+            access: Access::default(),
+            quotas: Arc::default(),
         }))
+        .with(|_| {})
     }
 
     /// The public card.
@@ -83,8 +90,10 @@ impl Agent {
         self.with(|parts| parts.capacity = Capacity::new(running, queued))
     }
 
-    fn with(mut self, change: impl FnOnce(&mut Parts)) -> Self {
-        change(Arc::make_mut(&mut self.0));
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Parts)) -> Self {
+        let parts = Arc::make_mut(&mut self.0);
+        change(parts);
+        parts.settle_access();
         self
     }
 }
@@ -96,6 +105,12 @@ pub trait Tenants: Send + Sync + 'static {
     ///
     /// Return clones of one [`Agent`] a tenant, since it counts that tenant's running turns.
     async fn agent(&self, tenant: &str) -> Result<Option<Agent>>;
+
+    /// Why a server must not start, if it must not. An [`Agent`] fails this when its card declares
+    /// security that nothing enforces, and then refuses every call too.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// A lone agent is the default tenant.
@@ -103,5 +118,9 @@ pub trait Tenants: Send + Sync + 'static {
 impl Tenants for Agent {
     async fn agent(&self, tenant: &str) -> Result<Option<Agent>> {
         Ok(tenant.is_empty().then(|| self.clone()))
+    }
+
+    fn check(&self) -> Result<()> {
+        self.check_rules()
     }
 }

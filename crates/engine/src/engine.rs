@@ -12,7 +12,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::push::Webhooks;
 use crate::store::{Commit, CommitError, Head, Lease, MemoryStore, Store, TaskKey, Watch};
-use crate::{Agent, Settings, Tenants, ops, push, recovery};
+use crate::{Agent, Settings, Tenants, ops, push, quota, recovery};
 
 /// Runs the executors of one or many agents on a store. Clones are the same engine.
 ///
@@ -107,9 +107,11 @@ impl Engine {
         } else {
             return Err(Error::invalid("tenant", "differs from the tenant in the path"));
         };
+        agent.check_rules()?;
         if let Some(authenticator) = &agent.0.authenticator {
             context.caller = authenticator.authenticate(context).await?;
         }
+        agent.authorize(&context.caller, call)?;
         let declared = &agent.card().capabilities.extensions;
         context.extensions.retain(|uri| declared.iter().any(|extension| extension.uri == *uri));
         Ok(agent)
@@ -129,6 +131,7 @@ impl Engine {
 impl A2aService for Engine {
     async fn call(&self, mut context: CallContext, mut call: Call) -> Result<Reply<Answer>> {
         let agent = self.admit(&mut context, &mut call).await?;
+        let stream = agent.0.quotas.admit(&context.caller, call.operation())?;
         let mut meta = ResponseMeta::default();
         meta.extensions.clone_from(&context.extensions);
         let deadline = context.deadline;
@@ -142,7 +145,7 @@ impl A2aService for Engine {
             }
         };
         match answer {
-            Ok(answer) => Ok(Reply::with_meta(answer, meta)),
+            Ok(answer) => Ok(Reply::with_meta(quota::counted(answer, stream), meta)),
             Err(mut error) => {
                 error.meta_mut().extensions = meta.extensions;
                 Err(error)

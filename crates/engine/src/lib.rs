@@ -19,6 +19,7 @@
 //! # Ok(()) }
 //! ```
 
+mod access;
 mod agent;
 mod artifact;
 mod engine;
@@ -27,11 +28,13 @@ mod follow;
 mod media;
 mod ops;
 mod push;
+mod quota;
 mod recovery;
 mod request;
 mod run;
 mod settings;
 pub mod store;
+mod tenant_map;
 mod turn;
 mod weight;
 
@@ -40,6 +43,8 @@ pub use artifact::ArtifactWriter;
 pub use engine::Engine;
 pub use executor::{Executor, ExecutorError, Outcome, Result};
 pub use push::AllowedHost;
+pub use quota::CallerLimits;
 pub use request::{Request, TurnScope};
 pub use settings::Settings;
+pub use tenant_map::TenantMap;
 pub use turn::{Turn, Work};

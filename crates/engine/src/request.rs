@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::run::{Mailbox, Origin};
 use crate::store::{Query, Store, TaskKey};
-use crate::{Result, media};
+use crate::{Agent, Result, media};
 
 /// The most tasks that one look back loads.
 const MAX_RECALL: usize = 100;
@@ -21,6 +21,7 @@ pub struct Request {
     pub(crate) entry: Arc<Event>,
     /// The task, unless it is `entry`.
     pub(crate) task: Option<Task>,
+    pub(crate) agent: Agent,
     pub(crate) origin: Arc<Origin>,
     pub(crate) saved: Option<Value>,
     pub(crate) attempt: u32,

@@ -26,6 +26,8 @@ pub struct ClientBuilder {
     /// Behind a platform's proxy: where calls go whatever the card says, and what its errors mean.
     pub(super) address: Option<String>,
     pub(super) card_error: fn(Error) -> Error,
+    #[cfg(feature = "auth")]
+    pub(super) trust: super::trust::Trust,
     /// The first setting that was wrong.
     mistake: Option<Error>,
 }
@@ -49,6 +51,8 @@ impl Default for ClientBuilder {
             wrappers: Vec::new(),
             address: None,
             card_error: |error| error,
+            #[cfg(feature = "auth")]
+            trust: Default::default(),
             mistake: None,
         }
     }
@@ -180,12 +184,14 @@ impl ClientBuilder {
         };
         let attempt = || discover(&sender, &url, &context).map_err(self.card_error);
         let found = retry::run(self.options.retries, context.deadline, true, attempt).await?.value;
-        self.assemble(found.card, sender, found.url.starts_with("http://"))
+        let card = self.accept(found.card, Some(&found.json))?;
+        self.assemble(card, sender, found.url.starts_with("http://"))
     }
 
     /// Connects by a card that you have already.
     pub fn with_card(mut self, card: AgentCard) -> Result<Client> {
         let sender = self.sender()?;
+        let card = self.accept(card, None)?;
         let plain = card.supported_interfaces.iter().any(|it| it.url.starts_with("http://"));
         self.assemble(card, sender, plain)
     }
@@ -194,11 +200,24 @@ impl ClientBuilder {
     pub async fn local(mut self, service: Arc<dyn A2aService>) -> Result<Client> {
         self.mistake.take().map_or(Ok(()), Err)?;
         let card = service.card(self.options.context.clone()).await?.value;
-        let service = match self.credentials.take() {
+        let card = self.accept(card, None)?;
+        let service = match self.credentials.clone() {
             Some(credentials) => Arc::new(WithCredentials { service, credentials }),
             None => service,
         };
         Ok(self.finish(service, card, None))
+    }
+
+    /// Verifies a card if that is required, and chooses credentials from it.
+    #[cfg_attr(not(feature = "auth"), allow(unused_variables))]
+    fn accept(&mut self, card: AgentCard, json: Option<&[u8]>) -> Result<AgentCard> {
+        #[cfg(feature = "auth")]
+        let card = self.trust.verify(card, json)?;
+        #[cfg(feature = "auth")]
+        if let Some(chosen) = self.trust.choose(&card, self.tls.as_ref())? {
+            self.credentials = Some(chosen);
+        }
+        Ok(card)
     }
 
     fn sender(&mut self) -> Result<Sender> {
@@ -213,6 +232,7 @@ impl ClientBuilder {
     /// `plain` says that the card came without TLS, so a bare gRPC address has none either.
     #[cfg_attr(not(all(feature = "grpc", feature = "jsonrpc")), allow(unused))]
     fn assemble(mut self, card: AgentCard, sender: Sender, plain: bool) -> Result<Client> {
+        let sender = self.credentials.clone().into_iter().fold(sender, Sender::with_credentials);
         let mut interface = select_interface(&card, &self.bindings, &self.versions)?.clone();
         if !self.options.context.tenant.is_empty() {
             interface.tenant = std::mem::take(&mut self.options.context.tenant);
@@ -239,7 +259,7 @@ impl ClientBuilder {
                     .limits(self.limits)
                     .plaintext_by_default(plain)
                     .python_bytes(self.python_bytes);
-                if let Some(credentials) = self.credentials.take() {
+                if let Some(credentials) = self.credentials.clone() {
                     grpc = grpc.credentials(credentials);
                 }
                 if let Some(tls) = self.tls.take() {
@@ -264,6 +284,10 @@ impl ClientBuilder {
         interface: Option<AgentInterface>,
     ) -> Client {
         let card = Arc::new(card);
+        let service = match self.credentials {
+            Some(credentials) => Arc::new(super::renew::Renewing { service, credentials }),
+            None => service,
+        };
         let service = Arc::new(WithCard { service, card: card.clone() });
         Client {
             service: self.wrappers.into_iter().fold(service, |service, wrap| wrap(service)),

@@ -7,8 +7,11 @@ mod conversation;
 #[cfg(feature = "server")]
 mod in_turn;
 mod reconcile;
+mod renew;
 mod retry;
 mod stream;
+#[cfg(feature = "auth")]
+mod trust;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -10,6 +10,9 @@ use url::{Host, Url};
 pub(super) struct Advertise {
     pub(super) inner: Arc<dyn A2aService>,
     pub(super) base: Option<Url>,
+    /// That of the listener.
+    pub(super) scheme: &'static str,
+    pub(super) proxies: Vec<ipnet::IpNet>,
     pub(super) versions: Vec<Version>,
     pub(super) bindings: Vec<Binding>,
     /// Whether interfaces in the card are another server's, as they are behind a gateway.
@@ -35,7 +38,7 @@ fn is_unspecified(url: &Url) -> bool {
 
 impl Advertise {
     fn interfaces(&self, context: &CallContext, tenant: &str) -> Vec<AgentInterface> {
-        let Some(base) = self.base.clone().or_else(|| requested_base(context)) else {
+        let Some(base) = self.base.clone().or_else(|| requested_base(self, context)) else {
             return Vec::new();
         };
         let mut own = base.clone();
@@ -76,11 +79,14 @@ impl Advertise {
 }
 
 /// The address that the request itself was sent to, with the prefix that we are mounted under.
-fn requested_base(context: &CallContext) -> Option<Url> {
-    let host = context.uri.authority().map(|it| it.as_str()).or(context.header("host"))?;
+fn requested_base(server: &Advertise, context: &CallContext) -> Option<Url> {
+    let forwarded = |header| super::exposure::forwarded(&server.proxies, context, header);
+    let scheme = forwarded("x-forwarded-proto").filter(|it| ["http", "https"].contains(it));
+    let scheme = scheme.or(context.uri.scheme_str()).unwrap_or(server.scheme);
+    let host = context.uri.authority().map(|it| it.as_str()).or(context.header("host"));
+    let host = forwarded("x-forwarded-host").or(host)?;
     let host: http::uri::Authority = host.parse().ok()?;
-    let mut base =
-        Url::parse(&format!("{}://{host}", context.uri.scheme_str().unwrap_or("http"))).ok()?;
+    let mut base = Url::parse(&format!("{scheme}://{host}")).ok()?;
     if is_unspecified(&base) {
         base.set_host(Some("localhost")).ok()?;
     }

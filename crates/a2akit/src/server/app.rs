@@ -35,15 +35,31 @@ pub struct App {
 impl App {
     /// `listening` is the URL of the listener, where that can be advertised.
     pub(super) fn new(server: Server, listening: Option<String>) -> io::Result<Self> {
+        if let Some(flaw) = &server.flaw {
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, flaw.message()));
+        }
+        let (cors, scheme) = (server.exposure.cors()?, server.exposure.scheme());
+        let proxies = server.exposure.proxies.clone();
+        // Behind a proxy, the listener's address is not the one that clients reach.
+        let listening = listening.filter(|_| proxies.is_empty());
         let Server { source, store, settings, bindings, public_url, wrappers, .. } = server;
         let base =
             public_url.or(listening).as_deref().map(super::advertise::parse_base).transpose()?;
         let versions = settings.versions.served.clone();
         let (inner, engine) = source.start(store, settings);
         let replace = engine.is_none();
-        let service: Arc<dyn A2aService> =
-            Arc::new(Advertise { inner, base, versions, bindings: bindings.clone(), replace });
+        let service: Arc<dyn A2aService> = Arc::new(Advertise {
+            inner,
+            base: base.clone(),
+            scheme,
+            proxies,
+            versions,
+            bindings: bindings.clone(),
+            replace,
+        });
         let service = wrappers.into_iter().fold(service, |service, wrap| wrap(service));
+        #[cfg(feature = "auth")]
+        let (service, jwks) = super::signing::sign(service, server.exposure.keys, base.as_ref())?;
 
         let probe = service.clone();
         let ready = async move || match probe.ready().await {
@@ -55,6 +71,8 @@ impl App {
             cards.schemes = a2akit_core::v03::SchemeForm::Typeless;
         }
         let http = a2akit_http::server::card_router(service.clone(), cards);
+        #[cfg(feature = "auth")]
+        let http = http.merge(jwks);
         let mut app = Self { http: http.route("/ready", get(ready)), grpc: None, service, engine };
         for binding in bindings {
             let service = app.service.clone();
@@ -82,6 +100,9 @@ impl App {
             let engine = app.engine.clone();
             let busy = move || engine.as_ref().is_some_and(|engine| engine.running() > 0);
             app.http = a2akit_agentcore::host::adapt(app.http, busy);
+        }
+        if let Some(cors) = cors {
+            app.http = app.http.layer(cors);
         }
         Ok(app)
     }

@@ -8,8 +8,10 @@ use std::time::Duration;
 use a2akit_core::{Limits, Peer};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_io_timeout::TimeoutWriter;
+use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
@@ -22,6 +24,7 @@ const STREAMS_PER_CONNECTION: u32 = 16_384;
 pub(super) struct Connections {
     pub(super) app: App,
     limits: Limits,
+    tls: Option<TlsAcceptor>,
     http: Builder<TokioExecutor>,
     pub(super) open: TaskTracker,
     /// Stops listening, and lets each connection finish what it has begun.
@@ -31,7 +34,7 @@ pub(super) struct Connections {
 }
 
 impl Connections {
-    pub(super) fn new(app: App, limits: Limits) -> Arc<Self> {
+    pub(super) fn new(app: App, limits: Limits, tls: Option<TlsAcceptor>) -> Arc<Self> {
         let mut http = Builder::new(TokioExecutor::new());
         http.http1().timer(TokioTimer::new()).header_read_timeout(limits.idle_timeout);
         http.http2()
@@ -42,6 +45,7 @@ impl Connections {
         Arc::new(Self {
             app,
             limits,
+            tls,
             http,
             open: TaskTracker::new(),
             closing: closed.child_token(),
@@ -64,11 +68,30 @@ impl Connections {
         }
     }
 
-    async fn serve(self: Arc<Self>, stream: TcpStream, peer: Peer) {
+    async fn serve(self: Arc<Self>, stream: TcpStream, mut peer: Peer) {
         _ = stream.set_nodelay(true);
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(self.limits.stall_timeout));
+        let stream = Box::pin(stream);
+        let Some(tls) = &self.tls else { return self.speak(stream, peer).await };
+        // Boxed, so that a plain connection does not carry the room for TLS.
+        Box::pin(async {
+            let patience = self.limits.header_timeout;
+            let secured = super::exposure::handshake(tls, stream, &mut peer, patience);
+            match self.closing.run_until_cancelled(secured).await {
+                Some(Ok(stream)) => self.speak(stream, peer).await,
+                Some(Err(error)) => tracing::debug!(%error, "a TLS handshake failed"),
+                None => {}
+            }
+        })
+        .await;
+    }
 
+    async fn speak(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        peer: Peer,
+    ) {
         let used = AtomicBool::new(false);
         let service =
             hyper::service::service_fn(|mut request: http::Request<hyper::body::Incoming>| {
@@ -76,8 +99,7 @@ impl Connections {
                 request.extensions_mut().insert(peer.clone());
                 self.app.route(request.headers()).clone().oneshot(request)
             });
-        let mut connection =
-            pin!(self.http.serve_connection(TokioIo::new(Box::pin(stream)), service));
+        let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), service));
         // Its own token, so that polling it contends with no other connection.
         let closing = self.closing.child_token();
         let mut closing = pin!(closing.cancelled());

@@ -5,7 +5,10 @@ mod advertise;
 mod agentcore;
 mod app;
 mod connection;
+mod exposure;
 mod running;
+#[cfg(feature = "auth")]
+mod signing;
 
 use std::io;
 use std::sync::Arc;
@@ -40,6 +43,9 @@ pub struct Server {
     python_bytes: bool,
     drain: Duration,
     wrappers: Vec<Wrapper>,
+    exposure: exposure::Exposure,
+    /// Why it must not start.
+    flaw: Option<a2akit_core::Error>,
 }
 
 impl Server {
@@ -50,8 +56,9 @@ impl Server {
 
     /// A server for one [`Agent`], or for many behind [`Tenants`].
     pub fn host(agents: impl Tenants) -> Self {
+        let flaw = agents.check().err();
         let start = |store, settings| a2akit_engine::Engine::with_store(agents, store, settings);
-        Self::from_source(Source::Agents(Box::new(start)))
+        Self { flaw, ..Self::from_source(Source::Agents(Box::new(start))) }
     }
 
     /// A server for any service, such as an engine that exists already, or a client: that makes a
@@ -72,6 +79,8 @@ impl Server {
             python_bytes: false,
             drain: Duration::from_secs(20),
             wrappers: Vec::new(),
+            exposure: Default::default(),
+            flaw: None,
         }
     }
 

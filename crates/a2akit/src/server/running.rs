@@ -33,9 +33,10 @@ impl Running {
         let address = listener.local_addr()?;
         let everywhere = address.ip().is_unspecified();
         let local = if everywhere { (Ipv4Addr::LOCALHOST, address.port()).into() } else { address };
-        let (url, drain, limits) = (format!("http://{local}"), server.drain, server.limits);
+        let (scheme, tls) = (server.exposure.scheme(), server.exposure.tls.clone());
+        let (url, drain, limits) = (format!("{scheme}://{local}"), server.drain, server.limits);
         let connections =
-            Connections::new(App::new(server, (!everywhere).then(|| url.clone()))?, limits);
+            Connections::new(App::new(server, (!everywhere).then(|| url.clone()))?, limits, tls);
         connections.open.spawn(connections.clone().accept(listener));
         connections.open.close();
         Ok(Self { address, url, drain, connections })

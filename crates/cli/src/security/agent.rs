@@ -1,29 +1,168 @@
 //! Who may call one agent, and how much.
 
-use std::path::PathBuf;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
 
-use a2akit::Agent;
-use a2akit::auth::Secrets;
+use a2akit::auth::{AnyOf, Audience, ClientCertificates, Jwt, KeySet, Secrets, TrustedProxy};
+use a2akit::{Agent, CallerLimits, Operation, Tenants};
+use anyhow::{Context, ensure};
 
-use super::secrets;
+use super::{ranges, read_keys, secrets};
 
-#[derive(Clone, Default, clap::Args)]
+/// It has no `Debug`, since it holds secrets.
+#[derive(Clone, Default, PartialEq, clap::Args, serde::Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[command(next_help_heading = "Callers")]
 pub(crate) struct AgentSecurity {
     /// A bearer token and the caller that it stands for, then any scopes; repeatable
-    #[arg(long, value_name = "TOKEN=SUBJECT", env = "A2AKIT_BEARER", hide_env_values = true)]
+    #[arg(long, value_name = "TOKEN=SUBJECT")]
     bearer: Vec<String>,
     /// A file of such entries, one a line
     #[arg(long, value_name = "FILE")]
     bearer_file: Option<PathBuf>,
+    /// An environment variable of such entries, a comma or a line apart
+    #[arg(long, value_name = "NAME")]
+    bearer_env: Option<String>,
+    /// An API key and the caller that it stands for, then any scopes; repeatable
+    #[arg(long, value_name = "KEY=SUBJECT")]
+    api_key: Vec<String>,
+    /// A file of such entries, one a line
+    #[arg(long, value_name = "FILE")]
+    api_key_file: Option<PathBuf>,
+    /// An environment variable of such entries, a comma or a line apart
+    #[arg(long, value_name = "NAME")]
+    api_key_env: Option<String>,
+    /// The header that holds an API key [default: X-API-Key]
+    #[arg(long, value_name = "NAME")]
+    api_key_header: Option<String>,
+    /// Admit JWTs of this issuer, whose keys are found by OpenID Connect discovery
+    #[arg(long, value_name = "URL")]
+    jwt_issuer: Option<String>,
+    /// The `aud` that a JWT must have; repeatable
+    #[arg(long, value_name = "AUDIENCE")]
+    jwt_audience: Vec<String>,
+    /// The `client_id` that a JWT with no `aud` must have, as for Cognito; repeatable
+    #[arg(long, value_name = "ID")]
+    jwt_client_id: Vec<String>,
+    /// The issuer's keys, in place of discovery
+    #[arg(long, value_name = "URL-OR-FILE")]
+    jwt_keys: Option<String>,
+    /// Declare OAuth's client credentials flow at this URL in the card
+    #[arg(long, value_name = "URL")]
+    jwt_token_url: Option<String>,
+    /// Admit callers by their TLS certificates; --client-ca turns it on
+    #[arg(long, default_value_if("client_ca", clap::builder::ArgPredicate::IsPresent, "true"))]
+    mtls: bool,
+    /// Take the caller from this header, which a proxy at --caller-from sets
+    #[arg(long, value_name = "NAME")]
+    caller_header: Option<String>,
+    /// An address or CIDR range that --caller-header is believed from; repeatable
+    #[arg(long, value_name = "RANGE")]
+    caller_from: Vec<String>,
+    /// A scope that every operation needs, or one such as CancelTask; repeatable
+    #[arg(long, value_name = "[OPERATION=]SCOPE")]
+    require_scope: Vec<String>,
+    /// Turns that run at once [default: 50000]
+    #[arg(long, value_name = "N")]
+    max_running: Option<NonZeroUsize>,
+    /// Turns that wait as SUBMITTED [default: 10000]
+    #[arg(long, value_name = "N")]
+    max_queued: Option<usize>,
+    /// Open streams of one caller [default: 25000]
+    #[arg(long, value_name = "N")]
+    max_caller_streams: Option<NonZeroUsize>,
+    /// Running and queued tasks of one caller [default: 25000]
+    #[arg(long, value_name = "N")]
+    max_caller_tasks: Option<NonZeroUsize>,
+    /// Requests a second of one caller [default: no limit]
+    #[arg(long, value_name = "N")]
+    rate_limit: Option<NonZeroU32>,
+    /// Requests of one caller that may come at once [default: the rate]
+    #[arg(long, value_name = "N")]
+    rate_burst: Option<NonZeroU32>,
 }
 
 impl AgentSecurity {
     /// The agent under these settings.
-    pub(crate) fn apply(&self, agent: Agent) -> anyhow::Result<Agent> {
-        let file = self.bearer_file.as_deref();
-        Ok(match secrets::read(Secrets::bearer(), "bearer", &self.bearer, file)? {
-            Some(tokens) => agent.authenticator(tokens),
-            None => agent,
-        })
+    pub(crate) fn apply(&self, mut agent: Agent) -> anyhow::Result<Agent> {
+        let ways_in = self.ways_in()?;
+        if !ways_in.is_empty() {
+            agent = agent.authenticator(ways_in);
+        }
+        for rule in &self.require_scope {
+            let (operations, scope) = match rule.split_once('=') {
+                Some((name, scope)) => (std::slice::from_ref(operation(name)?), scope),
+                None => (Operation::ALL, rule.as_str()),
+            };
+            agent = agent.require_scopes(operations, scope.split_whitespace());
+        }
+        if self.max_running.is_some() || self.max_queued.is_some() {
+            let running = self.max_running.map_or(50_000, usize::from);
+            agent = agent.concurrency(running, self.max_queued.unwrap_or(10_000));
+        }
+        ensure!(
+            self.rate_limit.is_some() || self.rate_burst.is_none(),
+            "rate-burst needs rate-limit"
+        );
+        let mut limits = CallerLimits::default();
+        limits.streams = self.max_caller_streams.map_or(limits.streams, usize::from);
+        limits.tasks = self.max_caller_tasks.map_or(limits.tasks, usize::from);
+        limits.requests_per_second = self.rate_limit.map(u32::from);
+        limits.burst = self.rate_burst.map(u32::from);
+        agent.check()?;
+        Ok(agent.caller_limits(limits))
     }
+
+    fn ways_in(&self) -> anyhow::Result<AnyOf> {
+        let (variable, file) = (self.bearer_env.as_deref(), self.bearer_file.as_deref());
+        let tokens = secrets::read(Secrets::bearer(), "bearer", &self.bearer, variable, file)?;
+        let keys = Secrets::api_keys(self.api_key_header.as_deref().unwrap_or("X-API-Key"));
+        let (variable, file) = (self.api_key_env.as_deref(), self.api_key_file.as_deref());
+        let keys = secrets::read(keys, "api-key", &self.api_key, variable, file)?;
+        ensure!(keys.is_some() || self.api_key_header.is_none(), "api-key-header needs an api-key");
+
+        let mut ways = tokens.into_iter().chain(keys).fold(AnyOf::new(), AnyOf::or);
+        if let Some(jwt) = self.jwt()? {
+            ways = ways.or(jwt);
+        }
+        if self.mtls {
+            ways = ways.or(ClientCertificates::new());
+        }
+        ensure!(
+            self.caller_header.is_none() == self.caller_from.is_empty(),
+            "caller-header and caller-from need each other"
+        );
+        if let Some(header) = &self.caller_header {
+            ways = ways.or(TrustedProxy::new(header, ranges(&self.caller_from)?));
+        }
+        Ok(ways)
+    }
+
+    fn jwt(&self) -> anyhow::Result<Option<Jwt>> {
+        let named = self.jwt_audience.iter().cloned().map(Audience::Named);
+        let clients = self.jwt_client_id.iter().cloned().map(Audience::ClientId);
+        let audiences = Vec::from_iter(named.chain(clients));
+        let Some(issuer) = &self.jwt_issuer else {
+            let unused = audiences.is_empty() && self.jwt_keys.is_none();
+            ensure!(unused && self.jwt_token_url.is_none(), "the jwt settings need jwt-issuer");
+            return Ok(None);
+        };
+        ensure!(!audiences.is_empty(), "jwt-issuer needs jwt-audience or jwt-client-id");
+        let jwt = match &self.jwt_keys {
+            None => Jwt::new(issuer, audiences),
+            Some(url) if url.contains("://") => Jwt::with_jwks_url(issuer, audiences, url),
+            Some(file) => {
+                Jwt::with_keys(issuer, audiences, read_keys(Path::new(file), KeySet::from_json)?)
+            }
+        }?;
+        Ok(Some(match &self.jwt_token_url {
+            Some(url) => jwt.token_url(url)?,
+            None => jwt,
+        }))
+    }
+}
+
+fn operation(name: &str) -> anyhow::Result<&'static Operation> {
+    let found = Operation::ALL.iter().find(|it| it.as_str().eq_ignore_ascii_case(name));
+    found.with_context(|| format!("require-scope: {name:?} is none of {:?}", Operation::ALL))
 }

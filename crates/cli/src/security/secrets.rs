@@ -11,19 +11,31 @@ pub(super) fn read(
     mut secrets: Secrets,
     flag: &str,
     entries: &[String],
+    variable: Option<&str>,
     file: Option<&Path>,
 ) -> anyhow::Result<Option<Secrets>> {
-    let listed = entries.iter().flat_map(|list| list.lines()).zip(1..);
-    let mut entries: Vec<_> =
-        listed.map(|(entry, n)| (format!("{flag} entry {n}"), entry.to_owned())).collect();
+    let mut entries: Vec<_> = entries
+        .iter()
+        .zip(1..)
+        .map(|(entry, n)| (format!("{flag} entry {n}"), entry.clone()))
+        .collect();
+    let mut texts = Vec::new();
+    if let Some(name) = variable {
+        // The error of a variable that is not Unicode would quote it.
+        let text = std::env::var(name).ok().with_context(|| format!("${name} is not set"))?;
+        texts.push((format!("${name}"), text.replace(',', "\n")));
+    }
     if let Some(file) = file {
-        let name = file.display();
+        let name = file.display().to_string();
         let text = std::fs::read_to_string(file).with_context(|| format!("cannot read {name}"))?;
+        texts.push((name, text));
+    }
+    for (name, text) in texts {
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
         let lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
         let before = entries.len();
         entries.extend(lines.map(|(line, n)| (format!("{name}, line {n}"), line.to_owned())));
-        ensure!(entries.len() > before, "{name} holds no SECRET=SUBJECT line");
+        ensure!(entries.len() > before, "{name} holds no SECRET=SUBJECT entry");
     }
     let mut seen = std::collections::HashSet::new();
     for (place, entry) in &entries {

@@ -35,7 +35,7 @@ pub(super) enum Accepted {
 impl Incoming {
     /// Runs the first turn of a task that is stored only when the executor acts.
     pub(super) fn run_new(mut self) -> Result<()> {
-        let ticket = self.agent.0.capacity.admit()?;
+        let ticket = self.agent.admit_turn(&self.origin.context.caller)?;
         let (creation, mailbox) = self.creation()?;
         let entry = creation.entries[0].event.clone();
         let writer = Writer::creating(self.engine.clone(), self.watch.clone(), creation);
@@ -69,7 +69,7 @@ impl Incoming {
 
     /// With deduplication, only the sender whose commit creates the task runs it.
     async fn reserve(mut self) -> Result<Accepted> {
-        let ticket = match self.agent.0.capacity.admit() {
+        let ticket = match self.agent.admit_turn(&self.origin.context.caller) {
             Ok(ticket) => ticket,
             Err(busy) => return self.repeat().await?.ok_or(busy),
         };
@@ -127,7 +127,7 @@ impl Incoming {
             commit.webhook.clone_from(&self.webhook);
             let mut turn = None;
             if head.lease.is_none() {
-                let ticket = self.agent.0.capacity.admit()?;
+                let ticket = self.agent.admit_turn(&self.origin.context.caller)?;
                 let progress = self.with_origin(progress.next_turn(number, task.artifacts.len()));
                 let state =
                     if ticket.is_queued() { TaskState::Submitted } else { TaskState::Working };

@@ -90,6 +90,7 @@ impl Op<'_> {
         let request = Request {
             entry: Arc::new(asked.cloned().unwrap_or_default().into()),
             task: Some(stored.task.clone()),
+            agent: self.agent.clone(),
             origin: Arc::new(Origin { context: self.context, output_modes: Vec::new(), metadata }),
             saved: progress.saved_value(),
             attempt: 1,

@@ -6,6 +6,8 @@ use std::time::Duration;
 use a2akit_core::{Error, ErrorKind, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::quota::Held;
+
 #[derive(Clone)]
 pub(crate) struct Capacity {
     running: Arc<Semaphore>,
@@ -16,6 +18,7 @@ pub(crate) struct Capacity {
 pub(crate) struct Ticket {
     _place: Option<OwnedSemaphorePermit>,
     awaited: Option<Arc<Semaphore>>,
+    _caller: Option<Held>,
 }
 
 impl Capacity {
@@ -27,17 +30,22 @@ impl Capacity {
 
     pub(crate) fn admit(&self) -> Result<Ticket> {
         if let Ok(place) = self.running.clone().try_acquire_owned() {
-            return Ok(Ticket { _place: Some(place), awaited: None });
+            return Ok(Ticket { _place: Some(place), awaited: None, _caller: None });
         }
         let place = self.queued.clone().try_acquire_owned().map_err(|_| {
             let problem = "the agent is at its limit of running and queued tasks";
             Error::new(ErrorKind::RateLimited, problem).with_retry_after(Duration::from_secs(1))
         })?;
-        Ok(Ticket { _place: Some(place), awaited: Some(self.running.clone()) })
+        Ok(Ticket { _place: Some(place), awaited: Some(self.running.clone()), _caller: None })
     }
 }
 
 impl Ticket {
+    /// Keeps the turn counted against its caller.
+    pub(crate) fn holding(self, held: Held) -> Self {
+        Self { _caller: Some(held), ..self }
+    }
+
     pub(crate) fn is_queued(&self) -> bool {
         self.awaited.is_some()
     }
@@ -45,7 +53,7 @@ impl Ticket {
     /// Waits for a running place, first come first served, and leaves the queue.
     pub(crate) async fn wait(&mut self) {
         if let Some(running) = self.awaited.clone() {
-            *self = Self { _place: running.acquire_owned().await.ok(), awaited: None };
+            (self._place, self.awaited) = (running.acquire_owned().await.ok(), None);
         }
     }
 }

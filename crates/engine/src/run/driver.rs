@@ -11,6 +11,7 @@ use tracing::Instrument;
 
 use super::writer::After;
 use super::{Mailbox, Origin, Ticket, Writer};
+use crate::access::Denied;
 use crate::engine::Shared;
 use crate::executor::Ending;
 use crate::{Agent, ExecutorError, Outcome, Request, Turn, TurnScope};
@@ -49,6 +50,7 @@ impl Run {
             let request = Request {
                 task: (writer.head.sequence > 0).then(|| writer.task.clone()),
                 entry,
+                agent: agent.clone(),
                 origin: origin.clone(),
                 saved: progress.saved_value(),
                 attempt: progress.reruns + 1,
@@ -124,6 +126,9 @@ fn checked(Outcome(ending): Outcome) -> crate::Result<Ending> {
 
 /// The client learns that the agent failed, and of a limit that it ran into, but nothing else.
 fn failure(error: &ExecutorError, mailbox: &Mailbox) -> Ending {
+    if let Some(Denied(refusal)) = error.downcast_ref() {
+        return Ending::Refuse(refusal.clone());
+    }
     if !mailbox.is_stopped() {
         tracing::warn!(%error, "the executor failed");
     }

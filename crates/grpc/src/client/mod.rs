@@ -17,7 +17,7 @@ use hyper_util::client::legacy::Client;
 use tonic::body::Body;
 use tonic::codec::EncodeBody;
 
-use crate::codec::{Codec, unsupported};
+use crate::codec::{Codec, Encoded, unsupported};
 use crate::framing::{self, Reader, Writer};
 use crate::status;
 pub use builder::GrpcTransportBuilder;
@@ -101,7 +101,9 @@ impl GrpcTransport {
             Some(Ok(())) if operation.is_streaming() => Ok(Answer::Stream(stream::empty().boxed())),
             Some(Ok(())) => Err(bad_answer("the reply has no message")),
             None if !is_grpc(status, &headers) => Err(not_grpc(status)),
-            None if operation.is_streaming() => Ok(Answer::Stream(events(self.codec, reader))),
+            None if operation.is_streaming() => {
+                Ok(Answer::Stream(events(self.codec, reader, self.limits.reply_values)))
+            }
             None => self.unary(operation, reader, &mut headers).await,
         };
         let meta = ResponseMeta::from_headers(headers);
@@ -128,7 +130,9 @@ impl GrpcTransport {
         headers.extend(reader.trailers().await);
         finished(headers)?;
         let message = message.ok_or_else(|| bad_answer("the reply has no message"))?;
-        self.codec.read_answer(operation, &message).map_err(|error| bad_answer(error.message()))
+        self.codec
+            .read_answer(operation, Encoded::new(&message, self.limits.reply_values))
+            .map_err(unreadable)
     }
 }
 
@@ -165,15 +169,19 @@ impl fmt::Debug for GrpcTransport {
     }
 }
 
-fn events(codec: &'static dyn Codec, reader: Reader) -> EventStream {
+fn events(codec: &'static dyn Codec, reader: Reader, values: usize) -> EventStream {
     let events = stream::try_unfold(reader, move |mut reader| async move {
         let Some(message) = reader.next().await? else {
             return finished(&mut reader.trailers().await).map(|()| None);
         };
-        let item = codec.read_event(&message).map_err(|error| bad_answer(error.message()))?;
+        let item = codec.read_event(Encoded::new(&message, values)).map_err(unreadable)?;
         Ok(Some((item, reader)))
     });
     events.boxed()
+}
+
+fn unreadable(error: Error) -> Error {
+    if error.kind() == ErrorKind::TooLarge { error } else { bad_answer(error.message()) }
 }
 
 /// A body that ends with no status was cut short.

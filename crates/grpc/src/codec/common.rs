@@ -3,7 +3,7 @@
 /// A codec's `read_call` and `write_call`, from each operation's request message.
 macro_rules! requests {
     ($($operation:ident($request:ident),)*) => {
-        fn read_call(&self, operation: Operation, bytes: &[u8]) -> Result<Call> {
+        fn read_call(&self, operation: Operation, bytes: Encoded<'_>) -> Result<Call> {
             match operation {
                 $(Operation::$operation => read::<pb::$request, _>(bytes).map(Call::$operation),)*
                 _ => Err(unsupported(self.version(), operation)),

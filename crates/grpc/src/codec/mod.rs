@@ -5,6 +5,7 @@ mod wire;
 #[macro_use]
 mod common;
 
+mod encoded;
 mod v03;
 mod v10;
 mod well_known;
@@ -15,6 +16,7 @@ use a2akit_core::{
 use prost::Message;
 use tonic::codec::EncodeBuf;
 
+pub(crate) use encoded::Encoded;
 pub(crate) use v03::V0_3;
 pub(crate) use v10::V1_0;
 use wire::Wire;
@@ -27,9 +29,9 @@ pub(crate) trait Codec: Send + Sync {
     /// The operation's method, if this version has one.
     fn method(&self, operation: Operation) -> Option<&'static str>;
 
-    fn read_call(&self, operation: Operation, bytes: &[u8]) -> Result<Call>;
-    fn read_answer(&self, operation: Operation, bytes: &[u8]) -> Result<Answer>;
-    fn read_event(&self, bytes: &[u8]) -> Result<StreamItem>;
+    fn read_call(&self, operation: Operation, bytes: Encoded<'_>) -> Result<Call>;
+    fn read_answer(&self, operation: Operation, bytes: Encoded<'_>) -> Result<Answer>;
+    fn read_event(&self, bytes: Encoded<'_>) -> Result<StreamItem>;
 
     fn write_call(&self, call: Call, out: &mut EncodeBuf<'_>) -> Result<()>;
     fn write_answer(&self, answer: Answer, out: &mut EncodeBuf<'_>) -> Result<()>;
@@ -52,13 +54,13 @@ pub(crate) trait Codec: Send + Sync {
 }
 
 /// Reads the protobuf message `P` as its model.
-fn read<P: Message + Default + Wire<M>, M>(bytes: &[u8]) -> Result<M> {
+fn read<P: Message + Default + Wire<M>, M>(bytes: Encoded<'_>) -> Result<M> {
     Ok(parse::<P>(bytes)?.into_model()?)
 }
 
 /// Decodes from a slice, which copies: a small stored file must not keep a large request alive.
-fn parse<P: Message + Default>(bytes: &[u8]) -> Result<P> {
-    P::decode(bytes).map_err(|error| {
+fn parse<P: Message + Default>(bytes: Encoded<'_>) -> Result<P> {
+    bytes.decode::<P>()?.map_err(|error| {
         let problem = match error.to_string() {
             text if text.ends_with("recursion limit reached") => {
                 format!("JSON nests deeper than the limit of {} levels", a2akit_core::MAX_DEPTH)

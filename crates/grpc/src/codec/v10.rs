@@ -4,7 +4,7 @@ use a2akit_core::{self as model, Answer, Call, Content, Operation, Result, Strea
 use tonic::codec::EncodeBuf;
 
 use super::wire::{Fault, Wire, field, one_of};
-use super::{Codec, parse, read, unsupported, write};
+use super::{Codec, Encoded, parse, read, unsupported, write};
 use crate::generated::v10 as pb;
 
 pub(crate) struct V1_0;
@@ -40,7 +40,7 @@ impl Codec for V1_0 {
         GetExtendedAgentCard(GetExtendedAgentCardRequest),
     }
 
-    fn read_answer(&self, operation: Operation, bytes: &[u8]) -> Result<Answer> {
+    fn read_answer(&self, operation: Operation, bytes: Encoded<'_>) -> Result<Answer> {
         use Operation::*;
         match operation {
             SendMessage => read::<pb::SendMessageResponse, _>(bytes).map(Answer::Sent),
@@ -76,7 +76,7 @@ impl Codec for V1_0 {
         }
     }
 
-    fn read_event(&self, bytes: &[u8]) -> Result<StreamItem> {
+    fn read_event(&self, bytes: Encoded<'_>) -> Result<StreamItem> {
         read::<pb::StreamResponse, model::Event>(bytes).map(StreamItem::new)
     }
 

@@ -13,7 +13,7 @@ use tonic::Status;
 use tonic::body::Body;
 use tonic::codec::EncodeBody;
 
-use crate::codec::Codec;
+use crate::codec::{Codec, Encoded};
 use crate::framing::{self, Reader, Writer};
 use crate::status;
 
@@ -86,7 +86,8 @@ impl Responder {
                 format!("the request took over {body_timeout:?} to send"),
             )
         })??;
-        let mut call = self.codec.read_call(operation, &message)?;
+        let mut call =
+            self.codec.read_call(operation, Encoded::new(&message, self.limits.request_values))?;
         self.codec.unpack_call(&mut call)?;
         Ok(call)
     }

@@ -20,12 +20,13 @@ pub struct Received {
     response: reqwest::Response,
     meta: ResponseMeta,
     pub(super) limit: usize,
+    values: usize,
 }
 
 impl Received {
-    pub(super) fn new(response: reqwest::Response, limit: usize) -> Self {
+    pub(super) fn new(response: reqwest::Response, limits: &Limits) -> Self {
         let meta = ResponseMeta::from_headers(response.headers().clone());
-        Self { response, meta, limit }
+        Self { response, meta, limit: limits.reply_bytes, values: limits.reply_values }
     }
 
     /// Reads the whole body and gives it to `decode`, whatever the status. An error gains the
@@ -65,6 +66,7 @@ impl Received {
         let events = stream::unfold(Some((frames, decode)), move |state| async move {
             let (mut frames, decode) = state?;
             let item = frames.next().await.transpose()?.and_then(|frame| {
+                json::check_values(frame.data.as_bytes(), frames.source.values)?;
                 let mut item = decode(status, frame.data.as_bytes())?;
                 item.sequence = frames.sequence(frame);
                 Ok(item)
@@ -91,6 +93,7 @@ impl Received {
             }
             body.extend_from_slice(&chunk);
         }
+        json::check_values(&body, self.values)?;
         Ok(body.into())
     }
 

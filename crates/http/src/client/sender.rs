@@ -69,7 +69,7 @@ impl Sender {
             let location = response.headers().get(header::LOCATION);
             let location = location.filter(|_| status.is_redirection());
             let Some(next) = location.and_then(|to| url.join(to.to_str().ok()?).ok()) else {
-                return Ok(Received::new(response, self.limits.reply_bytes));
+                return Ok(Received::new(response, &self.limits));
             };
             if next.origin() != url.origin() {
                 let (from, to) = (origin(&url), origin(&next));

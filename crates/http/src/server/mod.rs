@@ -44,6 +44,7 @@ pub async fn read_body(headers: &HeaderMap, body: Body, limits: &Limits) -> Resu
         let problem = format!("Content-Type must be {JSON} or {A2A_JSON}");
         return Err(Error::new(ErrorKind::ContentTypeNotSupported, problem));
     }
+    a2akit_core::json::check_values(&body, limits.request_values)?;
     Ok(crate::without_bom(body))
 }
 

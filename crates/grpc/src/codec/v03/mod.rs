@@ -10,7 +10,7 @@ use futures_util::{StreamExt, stream};
 use tonic::codec::EncodeBuf;
 
 use super::wire::Wire;
-use super::{Codec, parse, put, read, unsupported, write};
+use super::{Codec, Encoded, parse, put, read, unsupported, write};
 use crate::generated::v03::{self as pb, stream_response::Payload};
 
 pub(crate) struct V0_3(Dialect);
@@ -66,7 +66,7 @@ impl Codec for V0_3 {
         self.0.unpack(call)
     }
 
-    fn read_answer(&self, operation: Operation, bytes: &[u8]) -> Result<Answer> {
+    fn read_answer(&self, operation: Operation, bytes: Encoded<'_>) -> Result<Answer> {
         use Operation::*;
         let mut answer = match operation {
             SendMessage => read::<pb::SendMessageResponse, _>(bytes).map(Answer::Sent),
@@ -103,7 +103,7 @@ impl Codec for V0_3 {
         }
     }
 
-    fn read_event(&self, bytes: &[u8]) -> Result<StreamItem> {
+    fn read_event(&self, bytes: Encoded<'_>) -> Result<StreamItem> {
         let response = parse::<pb::StreamResponse>(bytes)?;
         let is_final = matches!(&response.payload, Some(Payload::StatusUpdate(it)) if it.r#final);
         let mut event: Event = response.into_model()?;

@@ -1,0 +1,52 @@
+//! What a client requires of a card, and the credentials that it chooses from it.
+
+use std::sync::Arc;
+
+use a2akit_auth::{KeySet, Keyring};
+use a2akit_core::*;
+
+use super::ClientBuilder;
+
+#[derive(Default)]
+pub(super) struct Trust {
+    signers: Option<KeySet>,
+    keyring: Option<Keyring>,
+}
+
+impl ClientBuilder {
+    /// Refuses a card that none of `keys` has signed, and acts only on the fields that were signed.
+    pub fn require_signature(mut self, keys: KeySet) -> Self {
+        self.trust.signers = Some(keys);
+        self
+    }
+
+    /// Sends the credentials that the card asks for, in place of any [others](Self::credentials).
+    /// The card itself is fetched without them.
+    pub fn keyring(mut self, keyring: Keyring) -> Self {
+        self.trust.keyring = Some(keyring);
+        self
+    }
+}
+
+impl Trust {
+    /// The card to act on. `json` is the card as it was received, if it was.
+    pub(super) fn verify(&self, card: AgentCard, json: Option<&[u8]>) -> Result<AgentCard> {
+        let Some(signers) = &self.signers else { return Ok(card) };
+        let verified = match json {
+            Some(json) => signers.verify_card(json),
+            None => {
+                let json = v03::hybrid_card(&card, Default::default()).to_string();
+                signers.verify_card(json.as_bytes())
+            }
+        };
+        Ok(verified?.card)
+    }
+
+    pub(super) fn choose(
+        &self,
+        card: &AgentCard,
+        tls: Option<&rustls::ClientConfig>,
+    ) -> Result<Option<Arc<dyn Credentials>>> {
+        self.keyring.as_ref().map(|keyring| keyring.choose(card, tls)).transpose()
+    }
+}

@@ -1,0 +1,246 @@
+//! What a caller may do (§7.5): the scopes of operations and skills, and what the card says of them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use a2akit_core::*;
+use http::header::WWW_AUTHENTICATE;
+
+use crate::agent::Parts;
+use crate::{Agent, Request};
+
+type Scopes = Vec<String>;
+type SkillOf = dyn Fn(&Message) -> Option<String> + Send + Sync;
+
+#[derive(Clone, Default)]
+pub(crate) struct Access {
+    operations: BTreeMap<Operation, Scopes>,
+    skills: BTreeMap<String, Scopes>,
+    skill_of: Option<Arc<SkillOf>>,
+    executor_asks: bool,
+    /// Whether any scope is required anywhere.
+    guarded: bool,
+    /// Why the agent must not be served.
+    flaw: Option<String>,
+}
+
+/// A refusal from [`Request::use_skill`], which the client may see.
+#[derive(Debug)]
+pub(crate) struct Denied(pub(crate) Error);
+
+impl Agent {
+    /// Requires every one of `scopes` for these operations. Scopes required for
+    /// [all of them](Operation::ALL) are listed in the card.
+    pub fn require_scopes(
+        self,
+        operations: &[Operation],
+        scopes: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        let scopes = Scopes::from_iter(scopes.into_iter().map(Into::into));
+        self.with(|parts| {
+            for operation in operations {
+                add(parts.access.operations.entry(*operation).or_default(), &scopes);
+            }
+        })
+    }
+
+    /// Requires every one of `scopes` to use a skill, and lists them in the card.
+    ///
+    /// A message names no skill. So it needs the scopes of every skill, unless you say how to
+    /// [tell its skill](Self::skill_of) or [leave that to the executor](Self::executor_checks_skills).
+    pub fn skill_scopes(self, skill: &str, scopes: impl IntoIterator<Item: Into<String>>) -> Self {
+        let scopes = Scopes::from_iter(scopes.into_iter().map(Into::into));
+        self.with(|parts| add(parts.access.skills.entry(skill.into()).or_default(), &scopes))
+    }
+
+    /// Tells which skill a message is for. The executor must then do what [`Request::skill`] says,
+    /// so that a forged hint gets only the skill that it names. A message with no skill, or an
+    /// unknown one, needs the scopes of every skill.
+    pub fn skill_of(
+        self,
+        skill_of: impl Fn(&Message) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.with(|parts| parts.access.skill_of = Some(Arc::new(skill_of)))
+    }
+
+    /// Lets in a message whose skill is not known. The executor must call [`Request::use_skill`]
+    /// before it uses one.
+    pub fn executor_checks_skills(self) -> Self {
+        self.with(|parts| parts.access.executor_asks = true)
+    }
+
+    pub(crate) fn check_rules(&self) -> Result<()> {
+        self.0.access.flaw.as_ref().map_or(Ok(()), |flaw| {
+            let problem = format!("the agent {:?} is not served: {flaw}", self.card().name);
+            Err(Error::new(ErrorKind::Internal, problem))
+        })
+    }
+
+    pub(crate) fn authorize(&self, caller: &Caller, call: &Call) -> Result<()> {
+        let access = &self.0.access;
+        if !access.guarded {
+            return Ok(());
+        }
+        let operation = call.operation();
+        meets(caller, &self.card().security_requirements, &operation)?;
+        holds(caller, access.operations.get(&operation).into_iter().flatten(), &operation)?;
+        let (Call::SendMessage(request) | Call::SendStreamingMessage(request)) = call else {
+            return Ok(());
+        };
+        match self.skill_for(&request.message) {
+            Some(skill) => self.allows_skill(caller, &skill),
+            None if access.executor_asks => Ok(()),
+            None => self.skills().try_for_each(|skill| self.allows_skill(caller, skill)),
+        }
+    }
+
+    fn skills(&self) -> impl Iterator<Item = &String> {
+        self.card().skills.iter().map(|skill| &skill.id).chain(self.0.access.skills.keys())
+    }
+
+    fn skill_for(&self, message: &Message) -> Option<String> {
+        self.0.access.skill_of.as_ref()?(message).filter(|id| self.skills().any(|it| it == id))
+    }
+
+    fn allows_skill(&self, caller: &Caller, id: &str) -> Result<()> {
+        let what = format_args!("the skill {id:?}");
+        holds(caller, self.0.access.skills.get(id).into_iter().flatten(), &what)?;
+        let listed = self.card().skills.iter().find(|skill| skill.id == id);
+        listed.map_or(Ok(()), |skill| meets(caller, &skill.security_requirements, &what))
+    }
+}
+
+impl Request {
+    /// The skill that [`Agent::skill_of`] found for the message. The caller may use it.
+    pub fn skill(&self) -> Option<String> {
+        self.agent.skill_for(self.message())
+    }
+
+    /// Checks that the caller may use a skill. Passed on with `?`, a refusal reaches the client as
+    /// permission denied, or fails the task if there is one already.
+    ///
+    /// A skill that is neither in the public card nor [given scopes](Agent::skill_scopes) is an
+    /// internal error, so that a misspelt one opens nothing.
+    pub fn use_skill(&self, skill: &str) -> crate::Result<()> {
+        if !self.agent.skills().any(|it| it == skill) {
+            return Err(format!("the agent has no skill {skill:?}").into());
+        }
+        Ok(self.agent.allows_skill(self.caller(), skill).map_err(Denied)?)
+    }
+}
+
+impl Parts {
+    /// Brings the card in line with the rules, and finds what would leave it unenforced.
+    pub(crate) fn settle_access(&mut self) {
+        let Self { card, access, .. } = self;
+        let needs = |scope: &&String| {
+            let has = |it| access.operations.get(it).is_some_and(|all| all.contains(scope));
+            Operation::ALL.iter().all(has)
+        };
+        let common = Vec::from_iter(access.operations.values().flatten().filter(needs).cloned());
+        list_scopes(&mut card.security_requirements, &common);
+        for skill in &mut card.skills {
+            let Some(scopes) = access.skills.get(&skill.id) else { continue };
+            if skill.security_requirements.is_empty() {
+                skill.security_requirements.clone_from(&card.security_requirements);
+            }
+            list_scopes(&mut skill.security_requirements, scopes);
+        }
+        let named = access.operations.values().chain(access.skills.values()).flatten();
+        access.guarded = named.count() > 0
+            || card.security_requirements.iter().any(|it| scopes_of(it).next().is_some())
+            || card.skills.iter().any(|skill| !skill.security_requirements.is_empty());
+        self.access.flaw = self.flaw();
+    }
+
+    fn flaw(&self) -> Option<String> {
+        let (card, mut enforced) = (&self.card, AgentCard::default());
+        self.authenticator.iter().for_each(|it| it.declare(&mut enforced));
+        let mut schemes = card.security_schemes.keys();
+        if let Some(name) = schemes.find(|it| !enforced.security_schemes.contains_key(*it)) {
+            return Some(format!(
+                "its card has the scheme {name:?}, which no authenticator declares and enforces"
+            ));
+        }
+        let of_skills = card.skills.iter().flat_map(|skill| &skill.security_requirements);
+        let listed = card.security_requirements.iter().chain(of_skills);
+        for names in listed.map(|it| Vec::from_iter(it.schemes.keys())) {
+            let mut enforced = enforced.security_requirements.iter();
+            if !names.is_empty() && !enforced.any(|it| it.schemes.keys().eq(names.iter().copied()))
+            {
+                return Some(format!(
+                    "its card requires {names:?}, which no authenticator enforces"
+                ));
+            }
+        }
+        if self.access.guarded && self.authenticator.is_none() {
+            return Some("it requires scopes, and has no authenticator to grant any".into());
+        }
+        let mut scoped = self.access.skills.keys().filter(|_| self.extend_card.is_none());
+        let unknown = scoped.find(|id| !card.skills.iter().any(|skill| skill.id == **id))?;
+        Some(format!("it has scopes for the skill {unknown:?}, which is not in its card"))
+    }
+}
+
+fn add(scopes: &mut Scopes, more: &[String]) {
+    for scope in more {
+        if !scopes.contains(scope) {
+            scopes.push(scope.clone());
+        }
+    }
+}
+
+fn list_scopes(requirements: &mut [SecurityRequirement], scopes: &[String]) {
+    let lists = requirements.iter_mut().flat_map(|requirement| requirement.schemes.values_mut());
+    lists.for_each(|listed| add(&mut listed.list, scopes));
+}
+
+fn scopes_of(requirement: &SecurityRequirement) -> impl Iterator<Item = &String> + Clone {
+    requirement.schemes.values().flat_map(|scopes| &scopes.list)
+}
+
+/// One requirement must be met, among those of the scheme that the caller came in by.
+fn meets(
+    caller: &Caller,
+    requirements: &[SecurityRequirement],
+    what: &dyn std::fmt::Display,
+) -> Result<()> {
+    let open = requirements.iter().filter(|it| {
+        caller.scheme.is_empty() || it.schemes.is_empty() || it.schemes.contains_key(&caller.scheme)
+    });
+    match open.map(|it| holds(caller, scopes_of(it), what)).reduce(Result::or) {
+        Some(result) => result,
+        None if requirements.is_empty() => Ok(()),
+        None => {
+            let problem =
+                format!("{what} is not open to callers of the scheme {:?}", caller.scheme);
+            Err(Error::new(ErrorKind::PermissionDenied, problem))
+        }
+    }
+}
+
+/// The challenge is that of RFC 6750 §3.1.
+fn holds<'a>(
+    caller: &Caller,
+    needed: impl Iterator<Item = &'a String> + Clone,
+    what: &dyn std::fmt::Display,
+) -> Result<()> {
+    let Some(missing) = needed.clone().find(|scope| !caller.scopes.contains(scope)) else {
+        return Ok(());
+    };
+    let problem = format!("{what} needs the scope {missing:?}");
+    let mut error = Error::new(ErrorKind::PermissionDenied, problem);
+    let all = Vec::from_iter(needed.map(String::as_str)).join(" ");
+    if let Ok(challenge) = format!("Bearer error=\"insufficient_scope\", scope={all:?}").parse() {
+        error.meta_mut().headers.insert(WWW_AUTHENTICATE, challenge);
+    }
+    Err(error)
+}
+
+impl std::fmt::Display for Denied {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Denied {}
