@@ -19,6 +19,7 @@ use bytes::Bytes;
 pub use commit::{Commit, CommitError, Entry, Head, Lease, Refusal, fold};
 pub(crate) use commit::{Guard, Hold, Mark};
 pub use memory::MemoryStore;
+use records::KeyMap;
 pub use records::{Delivery, Page, Query, Retention, Stored, TaskKey, Webhook};
 pub(crate) use watch::Watch;
 pub use watch::Watchers;

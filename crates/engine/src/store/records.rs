@@ -1,6 +1,8 @@
 //! What a store is asked for, and what it answers with.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use a2akit_core::{Task, TaskPushNotificationConfig, TaskState, Version};
@@ -10,13 +12,27 @@ use serde::{Deserialize, Serialize};
 use super::{Head, Lease};
 
 /// What identifies a task. With the owner in the key, no read can find another caller's task.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct TaskKey(Arc<(String, (String, String))>);
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TaskKey {
+    names: Arc<(String, (String, String))>,
+    /// Of the names. A key is looked up many times, often long after its names left the cache.
+    hash: u64,
+}
+
+pub(crate) type KeyMap<V> = HashMap<TaskKey, V, foldhash::fast::RandomState>;
+
+impl Hash for TaskKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash);
+    }
+}
 
 impl TaskKey {
     /// The key of the task `id`.
     pub fn new(tenant: impl Into<String>, owner: impl Into<String>, id: impl Into<String>) -> Self {
-        Self(Arc::new((id.into(), (tenant.into(), owner.into()))))
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        let names = Arc::new((id.into(), (tenant.into(), owner.into())));
+        Self { hash: HASHER.hash_one(&names), names }
     }
 
     /// The tenant; empty for the default one.
@@ -31,11 +47,11 @@ impl TaskKey {
 
     /// The task's id.
     pub fn id(&self) -> &str {
-        &self.0.0
+        &self.names.0
     }
 
     pub(crate) fn scope(&self) -> &(String, String) {
-        &self.0.1
+        &self.names.1
     }
 }
 

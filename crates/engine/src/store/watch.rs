@@ -1,17 +1,16 @@
 //! Wakes the readers of a task's log when it grows.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
 use a2akit_core::Error;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::{Entry, TaskKey};
+use super::{Entry, KeyMap, TaskKey};
 
 /// The tasks that this process is reading or running. Clones share one set.
 #[derive(Clone, Default)]
-pub struct Watchers(Arc<Mutex<HashMap<TaskKey, Weak<Slot>>>>);
+pub struct Watchers(Arc<Mutex<KeyMap<Weak<Slot>>>>);
 
 impl Watchers {
     /// Says that a task's log has reached `sequence`. A repeated or late word is harmless.

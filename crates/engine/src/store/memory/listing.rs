@@ -1,7 +1,6 @@
 //! The memory store's indexes, which keep the cost of a page apart from the number of tasks.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::Bound;
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 
 use a2akit_core::TaskState;
@@ -9,7 +8,33 @@ use bytes::Bytes;
 
 use crate::store::{Head, Query, TaskKey};
 
-type Order = BTreeSet<(i64, TaskKey)>;
+type Position = (i64, TaskKey);
+
+/// Sorted. Tasks come at the back and go at the front, where a deque beats a tree.
+#[derive(Default)]
+struct Order(VecDeque<Position>);
+
+impl Order {
+    /// How many positions are below this one.
+    fn rank(&self, position: &Position) -> usize {
+        match (self.0.front(), self.0.back()) {
+            (_, Some(last)) if last < position => self.0.len(),
+            (Some(first), _) if first == position => 0,
+            _ => self.0.partition_point(|known| known < position),
+        }
+    }
+
+    fn insert(&mut self, position: Position) {
+        self.0.insert(self.rank(&position), position);
+    }
+
+    fn remove(&mut self, position: &Position) {
+        let rank = self.rank(position);
+        if self.0.get(rank) == Some(position) {
+            self.0.remove(rank);
+        }
+    }
+}
 
 /// By tenant and owner.
 #[derive(Default)]
@@ -56,7 +81,7 @@ impl Listing {
             if new.listed {
                 owned.by_state.entry(new.state).or_default().insert((new.updated, key.clone()));
             }
-        } else if context.tasks.is_empty() {
+        } else if context.tasks.0.is_empty() {
             owned.contexts.remove(context_id);
             if owned.contexts.is_empty() {
                 self.0.remove(key.scope());
@@ -84,7 +109,7 @@ impl Listing {
             Some(id) => owned.contexts.get(id.as_str()).iter().map(|it| &it.tasks).collect(),
             None => owned.by_state.iter().filter(|(it, _)| in_state(**it)).map(|it| it.1).collect(),
         };
-        let matches = |(_, key): &&(i64, TaskKey)| {
+        let matches = |(_, key): &&Position| {
             query.context_id.is_none() || {
                 let head = head(key);
                 in_state(head.state) && (head.listed || query.unlisted)
@@ -92,12 +117,13 @@ impl Listing {
         };
         let (mut page, mut total) = (Vec::new(), 0);
         for order in orders {
-            total += match query.context_id.is_none() && query.updated_from.is_none() {
-                true => order.len(),
-                false => order.range(&from..).filter(matches).count(),
+            let start = order.rank(&from);
+            total += match query.context_id {
+                None => order.0.len() - start,
+                Some(_) => order.0.range(start..).filter(matches).count(),
             };
-            let end = below.as_ref().map_or(Bound::Unbounded, Bound::Excluded);
-            let newest = order.range((Bound::Unbounded, end)).rev().take_while(|it| **it >= from);
+            let end = below.as_ref().map_or(order.0.len(), |below| order.rank(below));
+            let newest = order.0.range(start..end.max(start)).rev();
             page.extend(newest.filter(matches).take(query.limit + 1));
         }
         page.sort_unstable_by(|a, b| b.cmp(a));

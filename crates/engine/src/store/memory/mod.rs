@@ -1,7 +1,9 @@
 //! The store that keeps tasks in this process.
 
 mod listing;
+mod log;
 mod outbox;
+mod snapshot;
 mod tasks;
 
 use std::time::Duration;
@@ -12,6 +14,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+use self::snapshot::Snapshot;
 use self::tasks::Tasks;
 use super::*;
 
@@ -56,14 +59,14 @@ impl Store for MemoryStore {
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Head, CommitError> {
-        let now = self.now();
-        self.tasks.lock().commit(commit, now)
+        let (snapshot, now) = (commit.snapshot.as_ref().map(Snapshot::new), self.now());
+        self.tasks.lock().commit(commit, snapshot, now)
     }
 
     async fn load(&self, key: &TaskKey) -> Result<Option<Stored>> {
         let found =
             self.tasks.lock().records.get(key).map(|it| (it.view(true), it.progress.clone()));
-        Ok(found.map(|(view, progress)| Stored::new(view.head, view.fold(), progress)))
+        found.map(|(view, progress)| Ok(Stored::new(view.head, view.fold()?, progress))).transpose()
     }
 
     async fn read(&self, key: &TaskKey, after: u64, limit: usize) -> Result<Option<Vec<Entry>>> {
@@ -72,7 +75,8 @@ impl Store for MemoryStore {
 
     async fn list(&self, query: &Query) -> Result<Page> {
         let (views, more, total) = self.tasks.lock().list(query);
-        Ok(Page { tasks: views.iter().map(|view| (view.head, view.fold())).collect(), more, total })
+        let tasks = views.iter().map(|view| Ok((view.head, view.fold()?)));
+        Ok(Page { tasks: tasks.collect::<Result<_>>()?, more, total })
     }
 
     async fn context_state(&self, key: &TaskKey, context_id: &str) -> Result<Option<Bytes>> {

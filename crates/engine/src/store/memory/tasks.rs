@@ -1,18 +1,18 @@
 //! The memory store's records, and their retention.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use a2akit_core::{Error, ErrorKind, Event, Task};
+use a2akit_core::{Error, ErrorKind, Result, Task};
 use bytes::Bytes;
 
 use super::listing::Listing;
+use super::log::Log;
 use super::millis;
 use super::outbox::Outbox;
-use crate::store::*;
+use super::snapshot::Snapshot;
+use crate::store::{KeyMap, *};
 
-/// What a log entry costs beside its content.
-const ENTRY_BYTES: u64 = 512;
 /// The newest finished tasks keep their logs a little while, for callers who resume.
 const RECENT_LOGS: usize = 64;
 const RECENT_LOG_MILLIS: i64 = 30_000;
@@ -22,8 +22,8 @@ pub(super) struct Record {
     pub(super) progress: Option<Bytes>,
     context_id: Arc<str>,
     /// Whole, or empty once it has been dropped.
-    log: Vec<Entry>,
-    snapshot: Option<Arc<Task>>,
+    log: Log,
+    snapshot: Option<Snapshot>,
     /// How many entries the snapshot covers.
     folded: usize,
 }
@@ -33,49 +33,43 @@ impl Record {
         if after >= self.head.sequence {
             return Some(Vec::new());
         }
-        let rest = self.log.get(after as usize..).filter(|rest| !rest.is_empty())?;
-        Some(rest.iter().take(limit).cloned().collect())
+        (self.log.len() > 0).then(|| self.log.after(after as usize).take(limit).collect())
     }
 
     pub(super) fn view(&self, artifacts: bool) -> View {
-        let wanted =
-            |entry: &&Entry| artifacts || !matches!(entry.event(), Event::ArtifactUpdate(_));
-        let tail = self.log.iter().skip(self.folded).filter(wanted).cloned().collect();
-        View { head: self.head, snapshot: self.snapshot.clone(), tail, artifacts }
+        let (head, snapshot, folded) = (self.head, self.snapshot.clone(), self.folded);
+        View { head, snapshot, folded, tail: self.log.tail(folded, artifacts), artifacts }
     }
 
     fn bytes(&self) -> u64 {
-        let log = if self.log.is_empty() { 0 } else { self.head.bytes };
-        let progress = self.progress.as_ref().map_or(0, Bytes::len) as u64;
-        self.head.bytes + log + ENTRY_BYTES * self.log.len() as u64 + progress
+        let snapshot = self.snapshot.as_ref().map_or(0, |it| it.bytes(self.head.bytes));
+        snapshot + self.log.bytes + self.progress.as_ref().map_or(0, Bytes::len) as u64
     }
 }
 
 /// What it takes to fold a task once the store's lock is released.
 pub(super) struct View {
     pub(super) head: Head,
-    snapshot: Option<Arc<Task>>,
-    tail: Vec<Entry>,
+    snapshot: Option<Snapshot>,
+    folded: usize,
+    tail: Log,
     artifacts: bool,
 }
 
 impl View {
-    pub(super) fn fold(&self) -> Task {
-        let base = self.snapshot.as_deref().map_or_else(Task::default, |snapshot| {
-            let mut task = Task::new(&snapshot.id, &snapshot.context_id, snapshot.status.clone());
-            task.history.clone_from(&snapshot.history);
-            task.metadata.clone_from(&snapshot.metadata);
-            if self.artifacts {
-                task.artifacts.clone_from(&snapshot.artifacts);
-            }
-            task
-        });
-        fold(base, &self.tail)
+    pub(super) fn fold(&self) -> Result<Task> {
+        let base = self.snapshot.as_ref().map(|it| it.unpack(self.artifacts)).transpose();
+        let base =
+            base.map_err(|_| Error::new(ErrorKind::Internal, "a stored task is unreadable"))?;
+        Ok(self
+            .tail
+            .after(self.folded)
+            .fold(base.unwrap_or_default(), |task, it| fold(task, [&it])))
     }
 }
 
 pub(super) struct Tasks {
-    pub(super) records: HashMap<TaskKey, Box<Record>>,
+    pub(super) records: KeyMap<Box<Record>>,
     pub(super) listing: Listing,
     pub(super) outbox: Outbox,
     pub(super) expiries: BTreeSet<(i64, TaskKey)>,
@@ -94,7 +88,12 @@ impl Tasks {
         Self { records, listing, outbox, expiries, logged, spare, bytes: 0, retention, watchers }
     }
 
-    pub(super) fn commit(&mut self, commit: &Commit, now: i64) -> Result<Head, CommitError> {
+    pub(super) fn commit(
+        &mut self,
+        commit: &Commit,
+        snapshot: Option<Snapshot>,
+        now: i64,
+    ) -> Result<Head, CommitError> {
         let key = &commit.key;
         let old = self.records.get(key).map(|record| record.head);
         let head = commit.advance(old.as_ref(), now)?;
@@ -108,9 +107,9 @@ impl Tasks {
         });
         self.bytes -= record.bytes();
         record.head = head;
-        record.log.extend_from_slice(&commit.entries);
-        if commit.snapshot.is_some() {
-            (record.snapshot, record.folded) = (commit.snapshot.clone(), record.log.len());
+        commit.entries.iter().for_each(|entry| record.log.push(entry));
+        if snapshot.is_some() {
+            (record.snapshot, record.folded) = (snapshot, record.log.len());
         }
         if commit.progress.is_some() {
             record.progress.clone_from(&commit.progress);
@@ -213,11 +212,13 @@ impl Tasks {
 
     fn drop_log(&mut self, key: &TaskKey) {
         let Some(record) = self.records.get_mut(key) else { return };
-        self.bytes -= record.bytes();
+        let bytes = record.bytes();
         if record.folded < record.log.len() {
-            record.snapshot = Some(Arc::new(record.view(true).fold()));
+            let Ok(task) = record.view(true).fold() else { return };
+            record.snapshot = Some(Snapshot::new(&Arc::new(task)));
         }
-        (record.log, record.progress) = (Vec::new(), None);
+        (record.log, record.progress) = (Log::default(), None);
+        self.bytes -= bytes;
         self.bytes += record.bytes();
     }
 }
