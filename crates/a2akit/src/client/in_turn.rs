@@ -7,6 +7,7 @@ use a2akit_core::*;
 use a2akit_engine::{Request, TurnScope};
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
+use tracing::Instrument;
 
 use super::Client;
 
@@ -24,7 +25,10 @@ impl Client {
             request.context().header(HOPS).and_then(|hops| hops.parse().ok()).unwrap_or(0u32);
         let turn =
             Turn { outside: self.clone(), scope: request.scope(), hops, open: Mutex::default() };
-        Self { service: Arc::new(InTurn(Arc::new(turn))), cancelable: true, ..self.clone() }
+        let mut bound =
+            Self { service: Arc::new(InTurn(Arc::new(turn))), cancelable: true, ..self.clone() };
+        Arc::make_mut(&mut bound.options).context.deadline = request.scope().deadline();
+        bound
     }
 
     /// This client, asking for these extensions too.
@@ -69,7 +73,7 @@ impl A2aService for InTurn {
         context.deadline = context.deadline.into_iter().chain(turn.scope.deadline()).min();
         // In a task of its own, and only once the turn is known to be alive: a send that is cut
         // short must still learn the id to cancel.
-        let calling = async { tokio::spawn(turn.call(context, call)).await };
+        let calling = async { tokio::spawn(turn.call(context, call).in_current_span()).await };
         tokio::select! {
             biased;
             error = self.0.cut_short() => Err(error),

@@ -231,7 +231,8 @@ impl std::fmt::Debug for Client {
 
 impl Options {
     fn deadline(&self, default: Duration) -> Option<Instant> {
-        Instant::now().checked_add(self.timeout.unwrap_or(default))
+        let own = Instant::now().checked_add(self.timeout.unwrap_or(default));
+        own.into_iter().chain(self.context.deadline).min()
     }
 
     fn context_for(&self, default_timeout: Duration) -> CallContext {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use a2akit_core::{ErrorKind, Result};
+use a2akit_core::{Error, ErrorKind, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
@@ -26,17 +26,29 @@ pub(super) async fn run<T, F: Future<Output = Result<T>>>(
             Ok(value) => return Ok(value),
             Err(error) => error,
         };
-        let never_ran = matches!(error.kind(), ErrorKind::Unreachable | ErrorKind::RateLimited);
         let wait = error.retry_after().unwrap_or_default().saturating_add(pause(failures));
         let in_time = deadline.is_none_or(|at| wait < at.saturating_duration_since(Instant::now()));
         if failures >= retries
             || !in_time
-            || !(never_ran || (repeatable && error.kind().is_transient()))
+            || !(never_ran(&error) || (repeatable && error.kind().is_transient()))
         {
             return Err(error);
         }
         tracing::debug!(%error, ?wait, "trying the call again");
         tokio::time::sleep(wait).await;
         failures += 1;
+    }
+}
+
+fn never_ran(error: &Error) -> bool {
+    let grpc_exhausted = Some(ErrorKind::RateLimited.grpc_code());
+    match error.kind() {
+        // From a peer it is about a call of the peer's own, which may have followed other work.
+        ErrorKind::Unreachable => error.peer_code().is_none(),
+        // gRPC servers give the same code to a reply that turned out too large to send.
+        ErrorKind::RateLimited if error.peer_code() == grpc_exhausted => {
+            error.retry_after().is_some()
+        }
+        kind => kind == ErrorKind::RateLimited,
     }
 }
