@@ -92,8 +92,8 @@ def run_checks(
     print(f"{label}: {seen['PASS']} of {seen.total()} passed", flush=True)
 
 
-def check_client(sdk: str, url: str) -> None:
-    for binding in BINDINGS + ["agentcore"] * (sdk == "python-0.3"):
+def check_client(sdk: str, url: str, bindings: Sequence[str] = BINDINGS) -> None:
+    for binding in bindings:
         command = [*program(sdk, "client"), url, binding]
         verdict = r"^(?P<result>PASS|SKIP|FAIL) (?P<name>.*)"
         run_checks(f"{sdk} client, {binding}", command, CLIENT_SECONDS, verdict)
@@ -104,6 +104,9 @@ def their_clients(binary: Path, sdks: list[str]) -> None:
     with server([binary, "demo-server", *flags]) as url:
         for sdk in sdks:
             check_client(sdk, url)
+    if "python-0.3" in sdks:
+        with server([binary, "demo-server", "--agentcore", *flags]) as url:
+            check_client("python-0.3", url, ["agentcore"])
 
 
 def our_client() -> None:

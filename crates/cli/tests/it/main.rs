@@ -1,4 +1,5 @@
 //! Tests that drive the real binary.
 
+mod agentcore;
 mod demo_server;
 mod support;
