@@ -1,0 +1,71 @@
+"""The command line of `just bench`."""
+
+import argparse
+import resource
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from . import binaries, memory, report, speed
+from .lines import Line
+from .servers import Failure
+
+ROWS: dict[str, Callable[[], Iterator[Line]]] = {
+    "send": speed.send,
+    "chunk": speed.chunk,
+    "latency": speed.latency,
+    "memory": memory.memory,
+    "idle": memory.idle,
+    "file": memory.file,
+}
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "just bench",
+        description="Measures a2akit beside its peers, and updates docs/performance.md.",
+        epilog="rows:\n" + "\n".join(f"  {name:15}{row.__doc__}" for name, row in ROWS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all")
+    parser.add_argument("--no-build", action="store_true", help="use bench/target/bin as it is")
+    parser.add_argument("--build-only", action="store_true", help="build, and measure nothing")
+    parser.add_argument("--trial", action="store_true", help="print the figures, but save none")
+    parsed = parser.parse_args()
+    if unknown := [name for name in parsed.rows if name not in ROWS]:
+        parser.error(f"no row is named {unknown[0]}; the rows are {', '.join(ROWS)}")
+    if not shutil.which("h2load"):
+        parser.error("h2load is not installed; on Debian: apt-get install nghttp2-client")
+    return parsed
+
+
+def main() -> int:
+    options = arguments()
+    # An exit unwinds, and so stops the servers.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    if not options.no_build:
+        binaries.build()
+    if options.build_only:
+        return 0
+    table, broken = [], False
+    for name in options.rows or ROWS:
+        print(f"{name}: {ROWS[name].__doc__}", file=sys.stderr)
+        began = time.monotonic()
+        try:
+            lines = list(ROWS[name]())
+        except Failure as failure:
+            lines, broken = [Line(f"The {name} row could not run", {}, met=False)], True
+            print(f"  {failure}", file=sys.stderr)
+        print(f"  took {time.monotonic() - began:.0f} s", file=sys.stderr)
+        table += lines
+        if not options.trial:
+            report.publish(name, lines, list(ROWS))
+    print(report.table(table, padded=True))
+    return int(broken)
+
+
+sys.exit(main())

@@ -1,0 +1,103 @@
+"""Turns the lines into a table and a plot, and keeps both in the docs."""
+
+import json
+import os
+import platform
+import re
+import subprocess
+from dataclasses import asdict
+from datetime import UTC, datetime
+from html import escape
+from pathlib import Path
+
+from .binaries import BENCH, ROOT
+from .lines import Line
+from .servers import COLUMNS, FLOOR, OFFICIAL, OURS, PROTOCOL, SYSTEM
+
+RESULTS = BENCH / "results.json"
+PAGE = ROOT / "docs/performance.md"
+MARKED = re.compile(r"(?<=<!-- bench -->\n).*(?=<!-- /bench -->)", re.DOTALL)
+COLOURS = {
+    OURS: "#0b62c4",
+    SYSTEM: "#7db2ea",
+    FLOOR: "#b4b9bf",
+    OFFICIAL: "#d9822b",
+    PROTOCOL: "#8a5fb0",
+}
+PLOTTED = ("CPU a send", "CPU a chunk, 1,000 ", "An idle stream")
+
+
+def figure(value: float | str) -> str:
+    if isinstance(value, str):
+        return value
+    rounded = float(f"{value:.3g}")
+    return f"{rounded:,.0f}" if rounded >= 100 else f"{rounded:g}"
+
+
+def verdict(line: Line) -> str:
+    if line.met is None:
+        return ""
+    ratio = f" ({line.ratio:.2f} times)" if line.ratio else ""
+    return ("met" if line.met else "**missed**") + ratio
+
+
+def table(lines: list[Line], padded: bool = False) -> str:
+    head = ["Work", *COLUMNS, "Target", "Result"]
+    rows = [
+        [it.work, *(figure(it.cells.get(name, "")) for name in COLUMNS), it.target, verdict(it)]
+        for it in lines
+    ]
+    rows = [head, ["---", *["---:"] * len(COLUMNS), "---", "---"], *rows]
+    widths = [max(map(len, column)) if padded else 0 for column in zip(*rows, strict=True)]
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
+
+
+def plot(lines: list[Line]) -> str:
+    """A group of bars for each line, to a scale of its own. Python's would flatten the rest."""
+    shapes, y = [], 8
+    for line in (it for it in lines if it.work.startswith(PLOTTED)):
+        cells = {name: line.cells.get(name) for name in COLOURS}
+        bars = {name: it for name, it in cells.items() if isinstance(it, int | float)}
+        y += 20
+        shapes.append(f'<text x="12" y="{y}" font-weight="bold">{escape(line.work)}</text>')
+        for name, value in bars.items():
+            y, width = y + 18, round(460 * value / max(bars.values()))
+            shapes += [
+                f'<text x="180" y="{y}" text-anchor="end">{name}</text>',
+                f'<rect x="188" y="{y - 11}" width="{width}" height="14" fill="{COLOURS[name]}"/>',
+                f'<text x="{194 + width}" y="{y}">{figure(value)}</text>',
+            ]
+        y += 10
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="700" height="{y + 8}"'
+            ' font-family="sans-serif" font-size="12" fill="#1f2328">',
+            '<rect width="100%" height="100%" fill="#fff"/>',
+            *shapes,
+            "</svg>\n",
+        ]
+    )
+
+
+def machine() -> str:
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    rust = subprocess.run(["rustc", "--version"], capture_output=True, text=True, check=True)
+    return (
+        f"{os.cpu_count()} cores of {cpu[1] if cpu else platform.machine()}, "
+        f"Rust {rust.stdout.split()[1]}, {datetime.now(UTC):%Y-%m-%d}"
+    )
+
+
+def publish(row: str, lines: list[Line], order: list[str]) -> None:
+    """Replaces one row of the saved results, and writes the page from all of them."""
+    saved = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    saved[row] = {"machine": machine(), "lines": [asdict(line) for line in lines]}
+    saved = {name: saved[name] for name in order if name in saved}
+    RESULTS.write_text(json.dumps(saved, indent=1, ensure_ascii=False) + "\n")
+
+    every = [Line(**line) for result in saved.values() for line in result["lines"]]
+    machines = "; ".join(sorted({result["machine"] for result in saved.values()}))
+    image = "![CPU time and memory of each Rust server; shorter is better](performance.svg)"
+    section = f"{image}\n\n{table(every)}\n\nMeasured on {machines}.\n"
+    PAGE.write_text(MARKED.sub(lambda _: section, PAGE.read_text()))
+    PAGE.with_suffix(".svg").write_text(plot(every))

@@ -1,0 +1,110 @@
+"""Starts the servers on loopback, pinned to one core, and reads their CPU time and memory."""
+
+import json
+import os
+import re
+import select
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .binaries import BENCH, BIN, PYTHON, ROOT
+
+OURS = "a2akit"
+SYSTEM = "a2akit, system allocator"
+FLOOR = "Floor"
+OFFICIAL = "Official Rust"
+PROTOCOL = "a2a-protocol-sdk"
+PYTHON_SDK = "Official Python"
+COLUMNS = [OURS, SYSTEM, FLOOR, OFFICIAL, PROTOCOL, PYTHON_SDK]
+RUST_PEERS = [OFFICIAL, PROTOCOL]
+
+SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
+
+
+class Failure(Exception):
+    """A server gave a wrong reply, or none in time."""
+
+
+def pinned(core: int, *command: object) -> list[str]:
+    return ["taskset", "--cpu-list", str(core), *map(str, command)]
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A folder on the project's disk, since /tmp may be in memory."""
+    with tempfile.TemporaryDirectory(dir=BENCH / "target") as folder:
+        yield Path(folder)
+
+
+def status_bytes(status: str, field: str) -> int:
+    return 1024 * int(status.split(f"{field}:")[1].split()[0])
+
+
+@dataclass
+class Server:
+    pid: int
+    port: int
+
+    def cpu_seconds(self) -> float:
+        """User and system time of all threads, from the clock that clock_getcpuclockid names."""
+        return time.clock_gettime(~self.pid << 3 | 2)
+
+    def memory(self, field: str = "VmRSS") -> int:
+        return status_bytes(Path(f"/proc/{self.pid}/status").read_text(), field)
+
+    def fetch(self, path: str, body: object = None) -> dict[str, Any]:
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{self.port}{path}",
+            None if body is None else json.dumps(body).encode(),
+            {"Content-Type": "application/json", "A2A-Version": "1.0"},
+        )
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(request, timeout=60) as reply:
+            return dict(json.load(reply))
+
+
+@contextmanager
+def launch(*command: object, core: int = SERVER_CORE) -> Iterator[Server]:
+    """Runs a server whose first line holds its address."""
+    with subprocess.Popen(pinned(core, *command), stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            ready, _, _ = select.select([process.stdout], [], [], 60)
+            line = process.stdout.readline() if ready else ""
+            if not (address := re.search(r"http://127\.0\.0\.1:(\d+)", line)):
+                raise Failure(f"{command[0]} printed no loopback address")
+            yield Server(process.pid, int(address[1]))
+        finally:
+            process.kill()
+
+
+@contextmanager
+def start(
+    name: str, binding: str = "jsonrpc", store: str = "memory", queue: int | None = None
+) -> Iterator[Server]:
+    """`queue` is the size of a2a-protocol-sdk's event queue, where its default loses chunks."""
+    demo = ["demo-server", "--listen", "127.0.0.1:0"]
+    demo += [] if store == "memory" else ["--store", store]
+    commands: dict[str, list[object]] = {
+        OURS: [BIN / "a2akit", *demo],
+        SYSTEM: [BIN / "a2akit-system", *demo],
+        OFFICIAL: [BIN / "official", binding],
+        PROTOCOL: [BIN / "protocol", binding, store, *([queue] if queue else [])],
+        PYTHON_SDK: [
+            PYTHON / "python",
+            ROOT / "interop/python/agent_1_0.py",
+            f"--bindings={binding}",
+        ],
+    }
+    with launch(*commands[name]) as server:
+        if (name, binding) == (PYTHON_SDK, "grpc"):
+            card = server.fetch("/.well-known/agent-card.json")
+            server.port = int(card["supportedInterfaces"][0]["url"].rpartition(":")[2])
+        yield server
