@@ -11,10 +11,12 @@ test-postgres:
 # Format the Rust code
 fmt:
     cargo fmt --all
+    rustfmt --edition 2024 $(git ls-files 'bench/*.rs')
 
 # Check formatting, lints and generated code
 lint:
     cargo fmt --all --check
+    rustfmt --check --edition 2024 $(git ls-files 'bench/*.rs')
     cargo clippy --workspace --all-targets --locked -- -D warnings
     cargo run -p a2akit-codegen -- --check
     interop/install.sh
@@ -29,3 +31,8 @@ interop:
     interop/install.sh
     cargo test --workspace --no-run
     interop/run.py "${CARGO_TARGET_DIR:-target}/debug/a2akit"
+
+# Measure a2akit beside its peers, and update docs/performance.md; `just bench --help` lists the rows
+[positional-arguments]
+bench *rows:
+    PYTHONPATH=bench python3 -m runner "$@"

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import binaries, memory, report, speed
+from . import binaries, memory, report, speed, stores
 from .lines import Line
 from .servers import Failure
 
@@ -19,6 +19,12 @@ ROWS: dict[str, Callable[[], Iterator[Line]]] = {
     "memory": memory.memory,
     "idle": memory.idle,
     "file": memory.file,
+    "replicas": stores.replicas,
+    "sqlite": stores.on_sqlite,
+    "postgres": stores.on_postgres,
+    "list-memory": stores.list_memory,
+    "list-sqlite": stores.list_sqlite,
+    "list-postgres": stores.list_postgres,
 }
 
 

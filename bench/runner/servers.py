@@ -26,6 +26,7 @@ COLUMNS = [OURS, SYSTEM, FLOOR, OFFICIAL, PROTOCOL, PYTHON_SDK]
 RUST_PEERS = [OFFICIAL, PROTOCOL]
 
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Failure(Exception):
@@ -65,8 +66,7 @@ class Server:
             None if body is None else json.dumps(body).encode(),
             {"Content-Type": "application/json", "A2A-Version": "1.0"},
         )
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(request, timeout=60) as reply:
+        with DIRECT.open(request, timeout=60) as reply:
             return dict(json.load(reply))
 
 
@@ -90,8 +90,7 @@ def start(
     name: str, binding: str = "jsonrpc", store: str = "memory", queue: int | None = None
 ) -> Iterator[Server]:
     """`queue` is the size of a2a-protocol-sdk's event queue, where its default loses chunks."""
-    demo = ["demo-server", "--listen", "127.0.0.1:0"]
-    demo += [] if store == "memory" else ["--store", store]
+    demo = ["demo-server", "--listen", "127.0.0.1:0", "--store", store]
     commands: dict[str, list[object]] = {
         OURS: [BIN / "a2akit", *demo],
         SYSTEM: [BIN / "a2akit-system", *demo],

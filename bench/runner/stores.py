@@ -1,0 +1,153 @@
+"""The rows on SQLite and PostgreSQL, and on listing."""
+
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from statistics import median
+
+from .binaries import BIN, ROOT
+from .lines import Line, each, faster, growth, under
+from .load import Sender, reader, run, stream
+from .servers import LOAD_CORE, OURS, PROTOCOL, SYSTEM, Failure, Server, launch, scratch, start
+
+PAGE_SIZE = 50
+
+
+@contextmanager
+def memory_store() -> Iterator[str]:
+    yield "memory"
+
+
+@contextmanager
+def sqlite() -> Iterator[str]:
+    with scratch() as folder:
+        yield f"sqlite:{folder}/tasks.db"
+
+
+@contextmanager
+def postgres() -> Iterator[str]:
+    """A private server with default settings, free to use any core."""
+    script = ROOT / "scripts/postgres.sh"
+    # Under root the server runs as another user, who may not be able to reach the project.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        url = subprocess.check_output([script, "start", folder], text=True).strip()
+        try:
+            yield url
+        finally:
+            subprocess.run([script, "crash", folder], check=True)
+
+
+STORES = {"memory": memory_store, "SQLite": sqlite, "PostgreSQL": postgres}
+
+
+def sends_a_second(store: str, name: str) -> float:
+    with STORES[store]() as url, scratch() as folder, start(name, store=url) as server:
+        sender = Sender(server, "jsonrpc", folder)
+        sender.check(300)
+        about_two_seconds = round(2 * sender.h2load(300).per_second) + 32
+        return sender.h2load(about_two_seconds).per_second
+
+
+def chunks_a_second(store: str, name: str) -> float:
+    with STORES[store]() as url, start(name, store=url, queue=256) as server:
+        count = 8 if name == PROTOCOL else 2000
+        return stream(server, 200, count, connections=8, stored=True).per_second
+
+
+def throughput(store: str) -> Iterator[Line]:
+    for unit, measure in [("sends", sends_a_second), ("chunks", chunks_a_second)]:
+        cells = each([OURS, SYSTEM, PROTOCOL], partial(measure, store))
+        yield faster(f"{store}: {unit} a second", cells, 2)
+
+
+def on_sqlite() -> Iterator[Line]:
+    """Sends and chunks a second on SQLite."""
+    return throughput("SQLite")
+
+
+def on_postgres() -> Iterator[Line]:
+    """Sends and chunks a second on PostgreSQL."""
+    return throughput("PostgreSQL")
+
+
+def commits_a_second(url: str, after: float, seconds: float) -> float:
+    """Only a transaction that writes takes an id."""
+
+    def sample(wait: float) -> tuple[float, ...]:
+        time.sleep(wait)
+        sql = "SELECT txid_current(), extract(epoch FROM clock_timestamp())"
+        return tuple(map(float, run(["psql", "-XAtc", sql, url], 30).split("|")))
+
+    (first, began), (last, ended) = sample(after), sample(seconds)
+    return (last - first) / (ended - began)
+
+
+def replicas() -> Iterator[Line]:
+    """1,000 streams at 50 chunks a second on PostgreSQL, read through a second replica."""
+    job = {"count": 1000, "chunks": 750, "gap_ms": 20, "ramp_ms": 2000}
+    with (
+        postgres() as url,
+        launch(BIN / "host", url) as first,
+        launch(BIN / "host", url, core=LOAD_CORE) as second,
+        ThreadPoolExecutor() as beside,
+    ):
+        commits = beside.submit(commits_a_second, url, after=3, seconds=10)
+        figures = reader("relay", first, 90, second_port=second.port, **job)
+        chunks, cpu = figures["chunks"], [first.cpu_seconds(), second.cpu_seconds()]
+        rate = commits.result()
+    work = "1,000 streams through a second replica"
+    lost = job["count"] * job["chunks"] - chunks
+    yield Line(f"{work}: chunks lost", {OURS: lost}, "none", lost == 0)
+    yield Line(f"{work}: median delay (ms)", {OURS: figures["p50_ms"]})
+    yield under(f"{work}: p99 delay (ms)", {OURS: figures["p99_ms"]}, 100)
+    yield under(f"{work}: longest delay (ms)", {OURS: figures["max_ms"]}, 1000)
+    yield Line(f"{work}: commits a second", {OURS: rate})
+    for replica, seconds in zip(("writing", "reading"), cpu, strict=True):
+        yield Line(f"{work}: CPU a chunk, {replica} (µs)", {OURS: seconds / chunks * 1e6})
+
+
+def page_ms(server: Server, stored: int) -> float:
+    call = {"jsonrpc": "2.0", "id": 1, "method": "ListTasks", "params": {"pageSize": PAGE_SIZE}}
+    times = []
+    for _ in range(200):
+        began = time.perf_counter()
+        page = server.fetch("/", call).get("result", {})
+        times.append(time.perf_counter() - began)
+        if (len(page.get("tasks", [])), page.get("totalSize")) != (PAGE_SIZE, stored):
+            raise Failure(f"a page of {stored} tasks was wrong: {str(page)[:300]}")
+    return 1000 * median(times)
+
+
+def list_in(store: str) -> Iterator[Line]:
+    with (
+        STORES[store]() as url,
+        scratch() as folder,
+        launch(BIN / "host", url) if store == "memory" else start(OURS, store=url) as server,
+    ):
+        sender = Sender(server, "jsonrpc", folder)
+        sender.check(10_000)
+        small = page_ms(server, 10_000)
+        sender.h2load(990_000, connections=512)
+        large = page_ms(server, 1_000_000)
+    yield Line(f"ListTasks, {store}: a page of 10,000 (ms)", {OURS: small})
+    ratio = growth({OURS: small}, {OURS: large})
+    yield under(f"ListTasks, {store}: 1,000,000 over 10,000", ratio, 2)
+
+
+def list_memory() -> Iterator[Line]:
+    """A page of ListTasks at 10,000 and 1,000,000 tasks in memory."""
+    return list_in("memory")
+
+
+def list_sqlite() -> Iterator[Line]:
+    """The same on SQLite."""
+    return list_in("SQLite")
+
+
+def list_postgres() -> Iterator[Line]:
+    """The same on PostgreSQL."""
+    return list_in("PostgreSQL")
