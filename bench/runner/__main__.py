@@ -59,18 +59,20 @@ def main() -> int:
         return 0
     table, broken = [], False
     for name in options.rows or ROWS:
-        print(f"{name}: {ROWS[name].__doc__}", file=sys.stderr)
+        print(f"{name}: {ROWS[name].__doc__}", flush=True)
         began = time.monotonic()
         try:
             lines = list(ROWS[name]())
         except Failure as failure:
             lines, broken = [Line(f"The {name} row could not run", {}, met=False)], True
             print(f"  {failure}", file=sys.stderr)
-        print(f"  took {time.monotonic() - began:.0f} s", file=sys.stderr)
+        took = time.monotonic() - began
+        print(f"{report.table(lines, padded=True)}\ntook {took:.0f} s\n", flush=True)
         table += lines
         if not options.trial:
             report.publish(name, lines, list(ROWS))
-    print(report.table(table, padded=True))
+    met = [line.met for line in table if line.met is not None]
+    print(f"{sum(met)} of {len(met)} targets met")
     return int(broken)
 
 

@@ -15,8 +15,8 @@ BINDINGS = {"jsonrpc": "JSON-RPC", "rest": "REST", "grpc": "gRPC"}
 PATHS = {"jsonrpc": "/", "rest": "/message:send", "grpc": "/lf.a2a.v1.A2AService/SendMessage"}
 TEXT = "Please summarise the attached report in three short lines."
 CONNECTIONS = 32
-# Timestamps vary in length by a byte or two. An error is some hundred bytes shorter than a task.
-BYTES_OF_SLACK = 2
+# How far the mean size of right replies can move, since their timestamps vary in length.
+BYTES_OF_SLACK = {"jsonrpc": 0.5, "rest": 0.5, "grpc": 2}
 
 
 def run(command: list[str], timeout: float) -> str:
@@ -105,7 +105,8 @@ class Sender:
         found = re.search(r"([\d.]+) req/s.* (\d+) succeeded.*\((\d+)\) data", report, re.DOTALL)
         if not found or int(found[2]) != count:
             raise Failure(f"h2load lost requests:\n{report}")
-        if abs((mean := int(found[3]) / count) - self.reply_bytes) > BYTES_OF_SLACK:
+        mean = int(found[3]) / count
+        if abs(mean - self.reply_bytes) > BYTES_OF_SLACK[self.binding]:
             raise Failure(f"replies had {mean:.1f} bytes, and right ones {self.reply_bytes:.1f}")
         return Run(count, float(found[1]), cpu_seconds)
 
