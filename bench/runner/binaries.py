@@ -29,10 +29,10 @@ def build() -> None:
     BIN.mkdir(parents=True, exist_ok=True)
     # Each package is built alone, so that none turns on features of another's dependencies.
     cargo(BENCH, "--package", "a2akit-bench")
+    cli = ("--package", "a2akit-cli", "--bin", "a2akit")
+    cargo(ROOT, *cli)
     cargo(BENCH, "--package", "host")
     manifest = tomllib.loads((ROOT / "crates/cli/Cargo.toml").read_text())
     features = ",".join(set(manifest["features"]["default"]) - {"mimalloc"})
-    cli = ("--package", "a2akit-cli", "--bin", "a2akit")
     cargo(ROOT, *cli, "--no-default-features", "--features", features, suffix="-system")
-    cargo(ROOT, *cli)
     subprocess.run([ROOT / "interop/install.sh"], check=True)
