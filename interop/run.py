@@ -101,9 +101,10 @@ def check_client(sdk: str, url: str, bindings: Sequence[str] = BINDINGS) -> None
 
 def their_clients(binary: Path, sdks: list[str]) -> None:
     flags = ["--listen", "127.0.0.1:0", "--allow-webhook", "127.0.0.1"]
-    with server([binary, "demo-server", *flags]) as url:
-        for sdk in sdks:
-            check_client(sdk, url)
+    for sdk in sdks:
+        old = sdk == "python-0.3"
+        with server([binary, "demo-server", *flags, *["--python-bytes"] * old]) as url:
+            check_client(sdk, url, BINDINGS + ["heartbeat"] * old)
     if "python-0.3" in sdks:
         with server([binary, "demo-server", "--agentcore", *flags]) as url:
             check_client("python-0.3", url, ["agentcore"])

@@ -1,6 +1,7 @@
 """Checks an agent with the official Python client for A2A 0.3: `client_0_3.py URL BINDING`.
 
-The binding `agentcore` makes the one call that a reader of the AgentCore guide makes.
+The binding `agentcore` makes the one call that a reader of the AgentCore guide makes, and
+`heartbeat` waits through the first SSE heartbeat of an a2akit server.
 """
 
 import asyncio
@@ -114,12 +115,11 @@ async def every_part_kind(agent: Agent) -> None:
 
 
 async def file_bytes(agent: Agent) -> None:
+    """On REST and gRPC this client wants base64 text in the bytes field: `--python-bytes`."""
     [part] = output(await agent.send(message("tck-artifact-file")))
     assert isinstance(part.root, t.FilePart) and isinstance(part.root.file, t.FileWithBytes), part
     file = part.root.file
     same((file.name, file.mime_type), ("output.txt", "text/plain"))
-    if agent.binding != "jsonrpc" and file.bytes == "tck":
-        raise Skip("the client takes the proto's bytes for base64 text, and does not encode them")
     same(file.bytes, "dGNr")
 
 
@@ -283,6 +283,26 @@ async def agentcore_guide(url: str) -> None:
     same(configuration, {"acceptedOutputModes": [], "blocking": True})
 
 
+async def heartbeat(url: str) -> None:
+    """This client fails on a comment and a blank line, which is the usual SSE heartbeat."""
+    quiet = "sleep:17000"
+
+    async def survives(agent: Agent) -> None:
+        *_, last = [each async for each in agent.client(True).send_message(message(quiet))]
+        assert isinstance(last, tuple), last
+        same(last[0].status.state, State.completed)
+
+    async def is_sent(http: httpx.AsyncClient) -> None:
+        sent = {"messageId": "quiet", "role": "ROLE_USER", "content": [{"text": quiet}]}
+        stream = await http.post(f"{url}/v1/message:stream", json={"message": sent})
+        assert "\n:" in stream.text, stream.text
+
+    async with httpx.AsyncClient(timeout=TIMEOUT) as http:
+        found = await A2ACardResolver(http, url).get_agent_card()
+        agents = [Agent(found, binding, http) for binding in ("jsonrpc", "rest")]
+        await asyncio.gather(is_sent(http), *map(survives, agents))
+
+
 CHECKS = (
     card,
     blocking_send,
@@ -304,8 +324,8 @@ CHECKS = (
 
 
 async def main(url: str, binding: str) -> int:
-    if binding == "agentcore":
-        return await run([agentcore_guide], url)
+    if alone := {"agentcore": agentcore_guide, "heartbeat": heartbeat}.get(binding):
+        return await run([alone], url)
     async with httpx.AsyncClient(timeout=TIMEOUT) as http:
         found = await A2ACardResolver(http, url).get_agent_card()
         return await run(CHECKS, Agent(found, binding, http))
