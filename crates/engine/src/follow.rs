@@ -92,13 +92,21 @@ impl Follower {
 
     async fn next_item(&mut self, until: Until) -> Result<StreamItem> {
         loop {
-            let Entry { event, mark } = self.next().await?;
+            let Entry { mut event, mark } = self.next().await?;
             // §3.1.2 allows no message after the task, so follow-ups show only in its history.
             if matches!(*event, Event::Message(_)) {
                 continue;
             }
             let answered = match (until, mark) {
                 (Until::Answered(message), Some(Mark::Pause { read, alive })) => {
+                    // Clients stop at a pause, but this one ends the turn of an earlier message,
+                    // and the same commit goes back to work.
+                    if read < message
+                        && !alive
+                        && let Event::StatusUpdate(update) = Arc::make_mut(&mut event)
+                    {
+                        update.status.state = TaskState::Working;
+                    }
                     read >= message && !alive
                 }
                 _ => false,
