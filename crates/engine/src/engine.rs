@@ -167,11 +167,28 @@ impl A2aService for Engine {
 
 impl Shared {
     pub(crate) async fn commit(&self, commit: &Commit) -> Result<Head, CommitError> {
-        let head = self.store.commit(commit).await?;
+        let head = match self.store.commit(commit).await {
+            Err(CommitError::Failed(error)) => Box::pin(self.landed(commit)).await.ok_or(error)?,
+            result => result?,
+        };
         if head.has_webhooks {
             self.deliveries_due.notify_one();
         }
         Ok(head)
+    }
+
+    /// The head after a commit that reported a failure, if the log shows that it was stored.
+    async fn landed(&self, commit: &Commit) -> Option<Head> {
+        let length = commit.entries.len();
+        let head = self.store.load(&commit.key).await.ok()??.head;
+        let tail = self.store.read(&commit.key, head.sequence.checked_sub(length as u64)?, length);
+        let is_ours =
+            length > 0 && commit.could_lead_to(&head) && tail.await.ok()?? == commit.entries;
+        if !is_ours {
+            // It may be stored all the same, under a later commit.
+            self.store.watchers().wake(&commit.key, head.sequence);
+        }
+        is_ours.then_some(head)
     }
 
     pub(crate) async fn commit_and_publish(

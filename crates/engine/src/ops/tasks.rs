@@ -64,7 +64,10 @@ impl Op<'_> {
             let entry =
                 status_entry(key.id(), &stored.task.context_id, TaskState::Canceled, None, None);
             let commit = Commit::new(key.clone(), guard, Hold::Keep, vec![entry]);
-            match self.engine.commit_and_publish(&watch, commit).await {
+            // In a task of its own: a dropped connection must not leave a stored cancel untold.
+            let (engine, watch) = (self.engine.clone(), watch.clone());
+            let told = tokio::spawn(async move { engine.commit_and_publish(&watch, commit).await });
+            match told.await.map_err(|_| crate::engine::shutting_down())? {
                 Ok(_) => was_paused = lease.is_none(),
                 Err(CommitError::Refused(_)) => {}
                 Err(CommitError::Failed(error)) => return Err(error),

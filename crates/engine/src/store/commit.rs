@@ -174,6 +174,21 @@ impl Commit {
         Ok(head)
     }
 
+    /// Whether `head` is just where this commit would leave it. Equal entries do not prove that a
+    /// commit was stored: the one before it, or another replica's, may hold the same.
+    pub(crate) fn could_lead_to(&self, head: &Head) -> bool {
+        let ends = |at: u64| head.sequence == at + self.entries.len() as u64;
+        let in_place = match self.guard {
+            Guard::New => ends(0),
+            Guard::Owner { at, .. } | Guard::Paused { at } | Guard::Expired { at } => ends(at),
+            Guard::Running { messages } => head.messages > messages || head.state.is_terminal(),
+        };
+        match self.hold {
+            Hold::Lease(lease, _) if head.lease.is_some() => in_place && head.lease == Some(lease),
+            _ => in_place,
+        }
+    }
+
     fn check(&self, current: Option<&Head>, now: i64) -> Result<Head, Refusal> {
         let head = match (self.guard, current) {
             (Guard::New, None) => return Ok(Head::default()),
