@@ -26,6 +26,8 @@ pub(super) struct Record {
     snapshot: Option<Snapshot>,
     /// How many entries the snapshot covers.
     folded: usize,
+    /// The size of the context's state, if this task saved it.
+    context_bytes: u64,
 }
 
 impl Record {
@@ -43,7 +45,8 @@ impl Record {
 
     fn bytes(&self) -> u64 {
         let snapshot = self.snapshot.as_ref().map_or(0, |it| it.bytes(self.head.bytes));
-        snapshot + self.log.bytes + self.progress.as_ref().map_or(0, Bytes::len) as u64
+        let progress = self.progress.as_ref().map_or(0, Bytes::len) as u64;
+        snapshot + self.log.bytes + progress + self.context_bytes
     }
 }
 
@@ -102,8 +105,8 @@ impl Tasks {
         }
         let record = self.records.entry(key.clone()).or_insert_with(|| {
             let context_id = commit.creates_in_context().unwrap_or_default().into();
-            let (head, progress, log, snapshot, folded) = Default::default();
-            Box::new(Record { head, progress, context_id, log, snapshot, folded })
+            let (head, progress, log, snapshot, folded, context_bytes) = Default::default();
+            Box::new(Record { head, progress, context_id, log, snapshot, folded, context_bytes })
         });
         self.bytes -= record.bytes();
         record.head = head;
@@ -113,6 +116,9 @@ impl Tasks {
         }
         if commit.progress.is_some() {
             record.progress.clone_from(&commit.progress);
+        }
+        if let Some(state) = &commit.context_state {
+            record.context_bytes = state.len() as u64;
         }
         self.bytes += record.bytes();
 
