@@ -28,6 +28,8 @@ pub struct TaskStream {
     through_pauses: bool,
     /// Whether the task's pause, if it shows one, may still be the one that our message answers.
     stale_pause: bool,
+    /// Whether the stream of the send has been replaced by reads that do not end with its turn.
+    resumed: bool,
     /// How many reads in a row have brought nothing new, and since when they have failed.
     idle_reads: u32,
     failing_since: Option<Instant>,
@@ -52,6 +54,7 @@ impl TaskStream {
             response: None,
             pending: VecDeque::new(),
             through_pauses,
+            resumed: false,
             idle_reads: 0,
             failing_since: None,
             conversation: None,
@@ -169,8 +172,8 @@ impl TaskStream {
         }
         let state = self.task().map(|task| task.status.state).unwrap_or_default();
         self.stale_pause &= state.is_interrupted();
-        let live = matches!(self.source, Source::Live(_));
-        // A live stream stays open through AUTH_REQUIRED while its turn does (§7.6.1).
+        let live = matches!(self.source, Source::Live(_)) && !self.resumed;
+        // The stream of a send stays open through AUTH_REQUIRED while its turn does (§7.6.1).
         let rests = self.is_paused() && (state == TaskState::InputRequired || !live);
         if state.is_terminal() || (rests && !self.through_pauses) {
             self.source = Source::Done;
@@ -197,7 +200,7 @@ impl TaskStream {
 
     async fn resume(&mut self) -> Result<()> {
         sleep(retry::pause(self.idle_reads) / 2).await;
-        self.idle_reads += 1;
+        (self.idle_reads, self.resumed) = (self.idle_reads + 1, true);
         match self.read_snapshot().await {
             Ok(()) => self.failing_since = None,
             Err(error) => {
