@@ -2,8 +2,19 @@
 
 #[cfg(all(feature = "agentcore", feature = "auth"))]
 mod agentcore;
+mod concurrency;
+mod connections;
+mod faulty_store;
 mod in_turn;
+mod interop;
+mod mounting;
 mod operations;
+mod push;
+mod raw;
+mod receiver;
 mod relay;
+mod retention;
 mod retries;
+mod store_faults;
 mod support;
+mod turns;

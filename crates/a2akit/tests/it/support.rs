@@ -16,7 +16,7 @@ pub(crate) struct Wire {
 }
 
 impl Wire {
-    pub(crate) fn all() -> impl Iterator<Item = Self> {
+    pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
         let of = |&version| Binding::ALL.iter().map(move |&binding| Self { binding, version });
         Version::ALL.iter().flat_map(of)
     }
@@ -41,6 +41,32 @@ pub(crate) async fn on_every_wire(test: impl AsyncFn(Wire)) {
 /// Turns a hang into a failure.
 pub(crate) async fn soon<T>(work: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, Box::pin(work)).await.expect("it hung")
+}
+
+/// Waits until `condition` holds.
+pub(crate) async fn eventually(condition: impl AsyncFn() -> bool) {
+    soon(async {
+        while !condition().await {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    })
+    .await;
+}
+
+/// A listener on a free port of loopback, and its URL.
+pub(crate) async fn listen() -> (tokio::net::TcpListener, String) {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    (listener, url)
+}
+
+pub(crate) fn kind<T>(result: a2akit::Result<T>) -> ErrorKind {
+    result.err().expect("an error").kind()
+}
+
+/// The text of what `count N` makes.
+pub(crate) fn counted(count: usize) -> String {
+    (0..count).map(|index| index.to_string()).collect()
 }
 
 pub(crate) fn card() -> AgentCard {
