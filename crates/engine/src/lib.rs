@@ -26,6 +26,8 @@ mod engine;
 mod executor;
 mod follow;
 mod media;
+#[cfg(doctest)]
+mod misuse;
 mod ops;
 mod push;
 mod quota;
