@@ -1,11 +1,12 @@
 """The rows on SQLite and PostgreSQL, and on listing."""
 
+import sqlite3
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from statistics import median
 
@@ -15,11 +16,6 @@ from .load import Sender, reader, run, stream
 from .servers import LOAD_CORE, OURS, PROTOCOL, SYSTEM, Failure, Server, launch, scratch, start
 
 PAGE_SIZE = 50
-
-
-@contextmanager
-def memory_store() -> Iterator[str]:
-    yield "memory"
 
 
 @contextmanager
@@ -41,7 +37,7 @@ def postgres() -> Iterator[str]:
             subprocess.run([script, "crash", folder], check=True)
 
 
-STORES = {"memory": memory_store, "SQLite": sqlite, "PostgreSQL": postgres}
+STORES = {"SQLite": sqlite, "PostgreSQL": postgres}
 
 
 def sends_a_second(store: str, name: str) -> float:
@@ -54,7 +50,7 @@ def sends_a_second(store: str, name: str) -> float:
 
 def chunks_a_second(store: str, name: str) -> float:
     with STORES[store]() as url, start(name, store=url, queue=256) as server:
-        count = 8 if name == PROTOCOL else 2000
+        count = 8 if name == PROTOCOL else 400
         return stream(server, 200, count, connections=8, stored=True).per_second
 
 
@@ -122,25 +118,54 @@ def page_ms(server: Server, stored: int) -> float:
     return 1000 * median(times)
 
 
-def list_in(store: str) -> Iterator[Line]:
-    with (
-        STORES[store]() as url,
-        scratch() as folder,
-        launch(BIN / "host", url) if store == "memory" else start(OURS, store=url) as server,
-    ):
-        sender = Sender(server, "jsonrpc", folder)
-        sender.check(10_000)
-        small = page_ms(server, 10_000)
-        sender.h2load(990_000, connections=512)
-        large = page_ms(server, 1_000_000)
+def listing(store: str, small: float, large: float) -> Iterator[Line]:
     yield Line(f"ListTasks, {store}: a page of 10,000 (ms)", {OURS: small})
     ratio = growth({OURS: small}, {OURS: large})
     yield under(f"ListTasks, {store}: 1,000,000 over 10,000", ratio, 2)
 
 
+def multiply_by_100(url: str) -> None:
+    """Adds older copies of every task, in seconds. Sending as many would take minutes."""
+    numbers = ", ".join(f"({n})" for n in range(1, 100))
+    copies = f"WITH copies(n) AS (VALUES {numbers})"
+    embedded = url.startswith("sqlite:")
+    digest = "randomblob(16)" if embedded else "uuid_send(gen_random_uuid())"
+    same = "scope, tenant, owner, id, sequence, messages, bytes, state, listed, has_webhooks"
+    sql = f"""BEGIN;
+        {copies} INSERT INTO a2akit_tasks
+            (number, digest, context, updated, finished, folded, {same})
+        {"" if embedded else "OVERRIDING SYSTEM VALUE"}
+        SELECT number + n * 100000, {digest}, {digest}, updated - n * 20000000,
+            finished, folded, {same} FROM copies CROSS JOIN a2akit_tasks;
+        {copies} INSERT INTO a2akit_records
+        SELECT task + n * 100000, place, only_artifacts, body FROM copies CROSS JOIN a2akit_records;
+        UPDATE a2akit_counts SET tasks = tasks * 100;
+        COMMIT;"""
+    if embedded:
+        with closing(sqlite3.connect(url.removeprefix("sqlite:"))) as database:
+            database.executescript(f"PRAGMA cache_size = -500000; {sql}")
+    else:
+        run(["psql", "-Xc", sql, url], 200)
+
+
+def list_in(store: str) -> Iterator[Line]:
+    with STORES[store]() as url, scratch() as folder:
+        with start(OURS, store=url) as server:
+            Sender(server, "jsonrpc", folder).check(10_000, connections=128)
+            small = page_ms(server, 10_000)
+        multiply_by_100(url)
+        with start(OURS, store=url) as server:
+            return listing(store, small, page_ms(server, 1_000_000))
+
+
 def list_memory() -> Iterator[Line]:
     """A page of ListTasks at 10,000 and 1,000,000 tasks in memory."""
-    return list_in("memory")
+    with scratch() as folder, launch(BIN / "host", "memory") as server:
+        sender = Sender(server, "jsonrpc", folder)
+        sender.check(10_000)
+        small = page_ms(server, 10_000)
+        sender.h2load(990_000)
+        return listing("memory", small, page_ms(server, 1_000_000))
 
 
 def list_sqlite() -> Iterator[Line]:
