@@ -1,4 +1,11 @@
-//! The examples are in `src/bin`. This library compiles the snippets of the guides.
+//! The example agents, whose thin binaries are in `src/bin`. This library also compiles the
+//! snippets of the guides.
+
+pub mod calculator;
+pub mod inventory;
+pub mod llm_agent;
+pub mod orchestrator;
+pub mod shelf_vision;
 
 #[cfg(doctest)]
 mod guides {

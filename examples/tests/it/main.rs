@@ -1,0 +1,8 @@
+//! Tests of the examples, through real sockets on loopback.
+
+mod calculator;
+mod hello;
+mod llm_agent;
+mod orchestrator;
+mod shelf_vision;
+mod support;
