@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use a2akit_core::{Event, Task};
@@ -92,7 +93,7 @@ pub(crate) async fn run(
             }
             Err(fault) if fault.stored_nothing() => {
                 if matches!(fault, Fault::Full(_)) {
-                    *database.last_full.lock() = Some(Instant::now());
+                    database.unfit_bytes.store(commits[0].bytes(), Ordering::Relaxed);
                 }
                 fail(group, &fault.into());
             }

@@ -19,12 +19,13 @@ pub(crate) struct Read {
 
 pub(crate) type Entries = Option<Vec<Entry>>;
 
-/// A record holds a whole commit, so a read ends with the first that reaches its limit.
-const SQL: &str = "SELECT asker, sequence, place, body
-    FROM input CROSS JOIN a2akit_tasks
-    LEFT JOIN a2akit_records ON task = number AND place > since AND place <= coalesce(
-        (SELECT min(place) FROM a2akit_records WHERE task = number AND place >= upto), sequence)
-    WHERE digest = wanted";
+/// A record holds a whole commit, so a read ends with the first that reaches its limit. Both ends
+/// are found first, or PostgreSQL would scan the task's whole log and filter it.
+const SQL: &str = ", span AS MATERIALIZED (SELECT asker, number, sequence, since, coalesce(
+        (SELECT min(place) FROM a2akit_records WHERE task = number AND place >= upto), sequence
+    ) AS till FROM input CROSS JOIN a2akit_tasks WHERE digest = wanted)
+    SELECT asker, sequence, place, body FROM span
+    LEFT JOIN a2akit_records ON task = number AND place > since AND place <= till";
 
 pub(crate) async fn run(
     database: Arc<Database>,

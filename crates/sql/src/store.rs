@@ -1,13 +1,14 @@
 //! The store: opening it, and which part answers each call.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use a2akit_core::{Error, ErrorKind, Result};
 use a2akit_engine::store::*;
 use async_trait::async_trait;
 use bytes::Bytes;
-use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::batch::Batcher;
@@ -17,9 +18,10 @@ use crate::{SqlOptions, commit, log, news, schema, sweep, tasks, webhooks};
 
 /// How long the result of a readiness probe is used, so that asking often costs little.
 const PROBE_LASTS: Duration = Duration::from_millis(500);
-const PROBE_BYTES: usize = 16 << 10;
-/// How long the store is not ready after a commit found no room, though a smaller one might fit.
-const FULL_LASTS: Duration = Duration::from_secs(3);
+/// The most that a probe writes after a commit has found no room.
+const LARGEST_PROBE: usize = 8 << 20;
+/// What a probe then adds for that commit's index entries.
+const INDEX_BYTES: usize = 128 << 10;
 
 /// Keeps tasks in SQLite or PostgreSQL. Any number of processes may share one database.
 pub struct SqlStore {
@@ -39,7 +41,8 @@ pub(crate) struct Database {
     pub(crate) readers: Pool,
     pub(crate) writers: Pool,
     pub(crate) watchers: Watchers,
-    pub(crate) last_full: Mutex<Option<Instant>>,
+    /// The size of the last commit that found no room. The store is not ready until that fits.
+    pub(crate) unfit_bytes: AtomicUsize,
 }
 
 impl SqlStore {
@@ -60,7 +63,7 @@ impl SqlStore {
             options,
             name: a2akit_core::new_id(),
             watchers: Watchers::default(),
-            last_full: Mutex::default(),
+            unfit_bytes: AtomicUsize::new(0),
         });
         let found = schema::migrate(&database.writers).await.map_err(|fault| {
             Error::new(ErrorKind::Unavailable, format!("the store cannot be opened: {fault}"))
@@ -86,8 +89,10 @@ impl SqlStore {
     }
 
     /// Writes a record of no task and removes it, which a full or read-only database refuses.
-    async fn try_a_write(&self) -> db::Result<()> {
-        let values = [int(Lease::random().0), Value::Bytes(&[0; PROBE_BYTES])];
+    async fn try_a_write(&self, bytes: usize) -> db::Result<()> {
+        // Random, so that it cannot be compressed.
+        let body: Vec<_> = (0..=bytes / 8).flat_map(|_| Lease::random().0.to_le_bytes()).collect();
+        let values = [int(Lease::random().0), Value::Bytes(&body)];
         let mut session = self.database.writers.session().await?;
         session.begin().await?;
         session.query("INSERT INTO a2akit_records VALUES (0, $1, 0, $2)", &values).await?;
@@ -167,14 +172,19 @@ impl Store for SqlStore {
     }
 
     async fn ready(&self) -> Result<()> {
-        if self.database.last_full.lock().is_some_and(|at| at.elapsed() < FULL_LASTS) {
-            return Err(Error::new(ErrorKind::Unavailable, "the task store is full"));
-        }
-        let mut probe = self.probe.lock().await;
-        if let Some((_, result)) = probe.as_ref().filter(|(at, _)| at.elapsed() < PROBE_LASTS) {
+        let (mut probe, unfit) = (self.probe.lock().await, &self.database.unfit_bytes);
+        let room = unfit.load(Relaxed);
+        if let Some((at, result)) = &*probe
+            && at.elapsed() < PROBE_LASTS
+            && (room == 0 || result.is_err())
+        {
             return result.clone();
         }
-        let result = self.try_a_write().await.map_err(Error::from);
+        let bytes = if room == 0 { 0 } else { (room + INDEX_BYTES).min(LARGEST_PROBE) };
+        let result = self.try_a_write(bytes).await.map_err(Error::from);
+        if result.is_ok() {
+            unfit.store(0, Relaxed);
+        }
         *probe = Some((Instant::now(), result.clone()));
         result
     }

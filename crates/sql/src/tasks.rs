@@ -87,15 +87,20 @@ pub(crate) async fn list(pool: &Pool, query: &Query) -> Result<Page> {
         int(query.limit.saturating_add(1)),
     ];
 
-    let newest = "ORDER BY updated DESC, id DESC LIMIT $5";
+    // The index orders by time alone. It finds the oldest time on the page, so that whatever the
+    // planner believes, little more than a page is sorted.
     let top = |range| {
+        let rest =
+            format!("a2akit_tasks WHERE {range} AND updated <= $3 AND (updated < $3 OR id < $4)");
         format!(
-            "SELECT * FROM (SELECT * FROM a2akit_tasks WHERE {range} AND updated >= $2
-            AND updated <= $3 AND (updated < $3 OR id < $4) {newest}) AS part"
+            "SELECT * FROM {rest} AND updated >= (SELECT min(updated) FROM (SELECT updated
+            FROM {rest} AND updated >= $2 ORDER BY updated DESC LIMIT $5) AS newest)"
         )
     };
-    let chosen =
-        format!("{} {newest}", ranges.iter().map(top).collect::<Vec<_>>().join(" UNION ALL "));
+    let chosen = format!(
+        "{} ORDER BY updated DESC, id DESC LIMIT $5",
+        ranges.iter().map(top).collect::<Vec<_>>().join(" UNION ALL ")
+    );
     let mut tasks = read(pool, &chosen, &values, query.artifacts, ARTIFACTS).await?;
     tasks.sort_by(|a, b| (b.head.updated, &b.task.id).cmp(&(a.head.updated, &a.task.id)));
 

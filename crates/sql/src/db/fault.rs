@@ -12,6 +12,8 @@ pub(crate) enum Fault {
     Silent,
     /// The connection failed, or the database cannot serve now. A write may have been stored.
     Down(sqlx::Error),
+    /// A connection failed to open a moment ago, so none was tried.
+    StillDown,
     /// There is no room. Nothing was stored.
     Full(sqlx::Error),
     /// The database refused this transaction, but may take another. Nothing was stored.
@@ -64,6 +66,7 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Silent => f.write_str("the database did not answer in time"),
+            Self::StillDown => f.write_str("the database has just refused a connection"),
             Self::Down(error) | Self::Full(error) | Self::Refused(error) => error.fmt(f),
             Self::Unreadable(problem) => write!(f, "a record cannot be read: {problem}"),
         }
@@ -73,7 +76,9 @@ impl fmt::Display for Fault {
 /// The cause goes to the log, since the error goes to a client.
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
-        tracing::warn!(%fault, "the task store failed");
+        if !matches!(fault, Fault::StillDown) {
+            tracing::warn!(%fault, "the task store failed");
+        }
         match fault {
             Fault::Full(_) => Self::new(ErrorKind::Unavailable, "the task store is full"),
             Fault::Unreadable(_) => Self::new(ErrorKind::Internal, "a stored task cannot be read"),

@@ -4,7 +4,7 @@
 //! a read, and a database that has gone silent can hold every connection for ever.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -16,18 +16,32 @@ use crate::SqlOptions;
 /// A large write gets one more second for each of these.
 const SLOW_BYTES_A_SECOND: usize = 4 << 20;
 
+/// After a connection fails to open, requests fail for this long without trying another. A busy
+/// replica would otherwise swamp a database that is starting up.
+const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
+
 pub(crate) struct Pool {
     pub(crate) dialect: &'static Dialect,
     address: Arc<Address>,
     options: SqlOptions,
     places: Semaphore,
     idle: Mutex<Vec<Connection>>,
+    last_refusal: Mutex<Option<Instant>>,
 }
 
 impl Pool {
     pub(crate) fn new(address: Arc<Address>, options: SqlOptions, size: usize) -> Self {
         let places = Semaphore::new(size.clamp(1, 1024));
-        Self { dialect: address.dialect(), address, options, places, idle: Mutex::default() }
+        let (idle, last_refusal) = Default::default();
+        Self { dialect: address.dialect(), address, options, places, idle, last_refusal }
+    }
+
+    async fn connect(&self) -> Result<Connection> {
+        if self.last_refusal.lock().is_some_and(|at| at.elapsed() < RECONNECT_PAUSE) {
+            return Err(Fault::StillDown);
+        }
+        let connection = timeout(self.options.timeout, self.address.connect(&self.options)).await?;
+        connection.inspect_err(|_| *self.last_refusal.lock() = Some(Instant::now()))
     }
 
     pub(crate) async fn session(&self) -> Result<Session<'_>> {
@@ -101,11 +115,10 @@ impl Session<'_> {
     }
 
     async fn run(&mut self, statement: Statement<'_>) -> Result<Vec<Row>> {
-        let Pool { address, options, idle, .. } = self.pool;
         loop {
             let mut connection = match self.connection.take() {
                 Some(connection) => connection,
-                None => timeout(options.timeout, Box::pin(address.connect(options))).await??,
+                None => Box::pin(self.pool.connect()).await?,
             };
             let untried = std::mem::take(&mut self.untried);
             match connection.run(statement, self.patience).await {
@@ -122,7 +135,7 @@ impl Session<'_> {
                     return Err(fault);
                 }
                 Err(fault) => {
-                    idle.lock().clear();
+                    self.pool.idle.lock().clear();
                     if !(untried && matches!(fault, Fault::Down(_))) {
                         return Err(fault);
                     }

@@ -25,7 +25,7 @@ pub(super) const DIALECT: Dialect = Dialect {
 /// Every statement here is meant to walk an index. A plan that is kept from when the tables were
 /// small, or made from old statistics, would scan them whole.
 const PLANNER: &str = "SET plan_cache_mode = force_custom_plan; SET jit = off;
-    SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_sort = off;
+    SET enable_seqscan = off; SET enable_bitmapscan = off;
     SET enable_hashjoin = off; SET enable_mergejoin = off; SET max_parallel_workers_per_gather = 0";
 
 pub(super) fn address(url: &str) -> sqlx::Result<PgConnectOptions> {
