@@ -1,5 +1,10 @@
-//! An empty database for each test.
+//! An empty database for each test, and an agent to run on it.
 
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2akit_core::*;
+use a2akit_engine::{Agent, Engine, Executor, Outcome, Request, Settings, Turn};
 use a2akit_sql::{SqlOptions, SqlStore};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 
@@ -29,6 +34,20 @@ macro_rules! on_both {
 }
 pub(crate) use on_both;
 
+/// Makes each function a test on PostgreSQL, in a module that `just test-postgres` selects.
+macro_rules! on_postgres {
+    ($($test:ident),+ $(,)?) => {
+        mod only_postgres {
+            $(#[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs PostgreSQL: just test-postgres"]
+            async fn $test() {
+                super::$test().await;
+            })+
+        }
+    };
+}
+pub(crate) use on_postgres;
+
 pub(crate) struct Database {
     pub(crate) address: String,
     _folder: tempfile::TempDir,
@@ -36,6 +55,10 @@ pub(crate) struct Database {
 
 impl Database {
     pub(crate) async fn new(kind: Kind) -> Self {
+        _ = tracing_subscriber::fmt()
+            .with_env_filter("a2akit_sql=warn")
+            .with_test_writer()
+            .try_init();
         let folder = tempfile::tempdir().unwrap();
         if kind == Kind::Sqlite {
             let address = format!("sqlite:{}", folder.path().join("tasks.db").display());
@@ -53,6 +76,11 @@ impl Database {
         SqlStore::open_with(&self.address, options).await.unwrap()
     }
 
+    /// Another replica of [`agent`].
+    pub(crate) async fn engine(&self) -> Engine {
+        engine(self.open(SqlOptions::default()).await, agent(execute))
+    }
+
     /// Changes the database behind the store's back.
     pub(crate) async fn execute(&self, sql: &str) {
         let (sql, address) = (sqlx::raw_sql(AssertSqlSafe(sql)), &self.address);
@@ -62,4 +90,78 @@ impl Database {
             sql.execute(&mut PgConnection::connect(address).await.unwrap()).await.unwrap();
         }
     }
+}
+
+pub(crate) fn engine(store: SqlStore, agent: Agent) -> Engine {
+    Engine::with_store(agent, Arc::new(store), Settings::default())
+}
+
+pub(crate) fn agent(executor: impl Executor) -> Agent {
+    let mut card = AgentCard::new("Test", "Is tested").with_input_modes(["*/*"]);
+    card.capabilities.push_notifications = Some(true);
+    card.capabilities.streaming = Some(true);
+    Agent::new(card, executor)
+}
+
+/// `ask` pauses; `wait` runs until a message or a cancel comes; anything else is echoed.
+pub(crate) async fn execute(request: Request, turn: Turn) -> a2akit_engine::Result<Outcome> {
+    let work = turn.start().await?;
+    let text = match request.text().as_str() {
+        "ask" => {
+            work.save(&"saved\0 ")?;
+            work.save_context(&"shared ")?;
+            return Ok(work.ask("What next?"));
+        }
+        "wait" => work.next_message().await?.text(),
+        text => text.into(),
+    };
+    let (saved, shared) = (request.saved::<String>()?, request.saved_context::<String>().await?);
+    work.add("echo", [saved, shared, Some(text)].into_iter().flatten().collect::<String>()).await?;
+    Ok(work.complete())
+}
+
+pub(crate) fn caller() -> CallContext {
+    CallContext::default()
+}
+
+pub(crate) async fn send(engine: &Engine, request: impl Into<SendMessageRequest>) -> Result<Task> {
+    let reply = soon(engine.send_message(caller(), request.into())).await?;
+    Ok(reply.value.as_task().unwrap().clone())
+}
+
+/// Begins a task, and returns its id.
+pub(crate) async fn submit(engine: &Engine, text: &str) -> String {
+    let mut request = SendMessageRequest::from(text);
+    request.configuration.return_immediately = true;
+    send(engine, request).await.unwrap().id
+}
+
+pub(crate) async fn get(engine: &Engine, id: &str) -> Result<Task> {
+    Ok(soon(engine.get_task(caller(), id.into())).await?.value)
+}
+
+pub(crate) async fn subscribe(engine: &Engine, id: &str) -> EventStream {
+    engine.subscribe_to_task(caller(), SubscribeToTaskRequest::new(id)).await.unwrap().value
+}
+
+/// The task that a stream's events add up to.
+pub(crate) async fn gather(mut events: EventStream) -> Task {
+    let mut task = Task::default();
+    while let Some(item) = soon(futures_util::StreamExt::next(&mut events)).await {
+        apply(&mut task, &item.unwrap().into_event()).unwrap();
+    }
+    task
+}
+
+pub(crate) async fn soon<T>(future: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(60), future).await.expect("it took over a minute")
+}
+
+pub(crate) async fn eventually(holds: impl AsyncFn() -> bool) {
+    soon(async {
+        while !holds().await {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    })
+    .await;
 }
