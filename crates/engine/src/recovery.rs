@@ -1,6 +1,8 @@
 //! The work that no request asks for: renewing leases, and dealing with those that ran out.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use a2akit_core::{Event, Result, TaskState};
@@ -17,9 +19,10 @@ const BATCH: usize = 256;
 
 pub(crate) async fn run(engine: &Arc<Shared>) {
     let lease = engine.settings.lease;
+    let store_was_away = AtomicBool::new(false);
     tokio::join!(
         every(lease / 3, "renew leases", || renew(engine)),
-        every(TICK.min(lease / 3), "recover tasks", || recover_all(engine)),
+        every(TICK.min(lease / 3), "recover tasks", || recover_all(engine, &store_was_away)),
         every(TICK, "apply retention", || engine.store.sweep()),
     );
 }
@@ -43,9 +46,16 @@ async fn renew(engine: &Shared) -> Result<()> {
     if held.is_empty() { Ok(()) } else { engine.store.renew(&held, engine.settings.lease).await }
 }
 
-async fn recover_all(engine: &Arc<Shared>) -> Result<()> {
+async fn recover_all(engine: &Arc<Shared>, store_was_away: &AtomicBool) -> Result<()> {
     while !engine.draining.is_cancelled() {
-        let expired = engine.store.expired(BATCH).await?;
+        let expired = engine.store.expired(BATCH).await;
+        let returned = store_was_away.swap(expired.is_err(), Relaxed);
+        let expired = expired?;
+        // No owner could renew its leases meanwhile, so each gets the time of a whole one.
+        if returned {
+            tokio::time::sleep(engine.settings.lease).await;
+            continue;
+        }
         let results = futures_util::stream::iter(expired).map(|key| recover(engine, key));
         let results: Vec<_> = results.buffer_unordered(16).collect().await;
         if results.into_iter().sum::<Result<usize>>()? < BATCH / 2 {
