@@ -2,4 +2,6 @@
 
 mod agentcore;
 mod demo_server;
+#[cfg(unix)]
+mod durability;
 mod support;

@@ -1,0 +1,129 @@
+//! A database, its replicas and their balancer.
+
+use std::process::Command;
+
+use a2akit::{Binding, Client};
+use tempfile::TempDir;
+
+use super::balancer::Balancer;
+use crate::support::{Served, demo_server};
+
+/// An empty database. A PostgreSQL one has a server to itself, so that a test can crash that.
+pub(super) struct Database {
+    pub(super) address: String,
+    folder: TempDir,
+}
+
+impl Database {
+    pub(super) fn sqlite() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { address: format!("sqlite:{}/tasks.db", folder.path().display()), folder }
+    }
+
+    pub(super) fn postgres() -> Self {
+        let mut database =
+            Self { address: "postgres:".into(), folder: tempfile::tempdir().unwrap() };
+        database.address = database.control("start").unwrap();
+        database
+    }
+
+    pub(super) fn has_server(&self) -> bool {
+        self.address.starts_with("postgres:")
+    }
+
+    /// Has the server `start` or `crash`.
+    pub(super) fn control(&self, verb: &str) -> Result<String, String> {
+        let script =
+            std::env::var("A2AKIT_TEST_POSTGRES_SCRIPT").or(Err("run just test-postgres"))?;
+        let output = Command::new(script).arg(verb).arg(self.folder.path()).output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
+        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        if self.has_server() {
+            _ = self.control("crash");
+        }
+    }
+}
+
+pub(super) struct Cluster {
+    pub(super) replicas: Vec<Served>,
+    pub(super) balancer: Balancer,
+    pub(super) database: Database,
+    flags: Vec<String>,
+}
+
+impl Cluster {
+    /// Starts the replicas at the same moment.
+    pub(super) async fn start(database: Database, replicas: usize, flags: &[&str]) -> Self {
+        let balancer = Balancer::start().await;
+        let shared = [
+            "--store",
+            &database.address,
+            "--public-url",
+            &balancer.url,
+            "--allow-webhook",
+            "127.0.0.1",
+        ];
+        let flags = shared.iter().chain(flags).map(|flag| flag.to_string()).collect();
+        let mut cluster = Self { replicas: Vec::new(), balancer, database, flags };
+        cluster.replicas =
+            futures_util::future::join_all((0..replicas).map(|_| cluster.launch())).await;
+        cluster
+    }
+
+    async fn launch(&self) -> Served {
+        let replica = demo_server(&self.flags.iter().map(String::as_str).collect::<Vec<_>>()).await;
+        self.balancer.add(&replica.url);
+        replica
+    }
+
+    /// A client that goes through the balancer.
+    pub(super) async fn client(&self, binding: Binding) -> Client {
+        Client::builder().binding(binding).connect(&self.balancer.url).await.unwrap()
+    }
+
+    pub(super) fn signal(&self, replica: usize, signal: &str) {
+        let pid = self.replicas[replica].child.id().unwrap().to_string();
+        let kill = Command::new("sh").args(["-c", r#"kill -s "$0" "$1""#, signal, &pid]).status();
+        assert!(kill.unwrap().success());
+    }
+
+    /// Stops a replica with KILL or TERM.
+    pub(super) async fn stop(&mut self, replica: usize, signal: &str) {
+        self.balancer.remove(&self.replicas[replica].url);
+        self.signal(replica, signal);
+        let status = super::soon(self.replicas[replica].child.wait()).await.unwrap();
+        assert_eq!(status.code(), (signal == "TERM").then_some(0));
+    }
+
+    pub(super) async fn start_again(&mut self, replica: usize) {
+        self.replicas[replica] = self.launch().await;
+    }
+
+    pub(super) async fn restart(&mut self, replica: usize, signal: &str) {
+        self.stop(replica, signal).await;
+        self.start_again(replica).await;
+    }
+
+    /// Runs `requests` with the balancer sending everything to one replica.
+    pub(super) async fn on<T>(&self, replica: usize, requests: impl Future<Output = T>) -> T {
+        self.balancer.pin(Some(&self.replicas[replica].url));
+        let result = requests.await;
+        self.balancer.pin(None);
+        result
+    }
+
+    pub(super) async fn is_ready(&self, replica: usize) -> bool {
+        let answer =
+            http_client().get(format!("{}/ready", self.replicas[replica].url)).send().await;
+        answer.unwrap().status().is_success()
+    }
+}
+
+pub(super) fn http_client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().build().unwrap()
+}
