@@ -25,7 +25,7 @@ def run(command: list[str], timeout: float) -> str:
     except subprocess.TimeoutExpired:
         raise Failure(f"no result in {timeout} s") from None
     if done.returncode:
-        raise Failure(" ".join(done.stderr.split()))
+        raise Failure(" ".join(done.stderr.partition("Stack backtrace")[0].split()))
     return done.stdout
 
 

@@ -44,6 +44,11 @@ def scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
+def cpu_seconds(pid: int) -> float:
+    """User and system time of all threads, from the clock that clock_getcpuclockid names."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 def status_bytes(status: str, field: str) -> int:
     return 1024 * int(status.split(f"{field}:")[1].split()[0])
 
@@ -54,8 +59,7 @@ class Server:
     port: int
 
     def cpu_seconds(self) -> float:
-        """User and system time of all threads, from the clock that clock_getcpuclockid names."""
-        return time.clock_gettime(~self.pid << 3 | 2)
+        return cpu_seconds(self.pid)
 
     def memory(self, field: str = "VmRSS") -> int:
         return status_bytes(Path(f"/proc/{self.pid}/status").read_text(), field)

@@ -13,7 +13,18 @@ from statistics import median
 from .binaries import BIN, ROOT
 from .lines import Line, each, faster, growth, under
 from .load import Sender, reader, run, stream
-from .servers import LOAD_CORE, OURS, PROTOCOL, SYSTEM, Failure, Server, launch, scratch, start
+from .servers import (
+    LOAD_CORE,
+    OURS,
+    PROTOCOL,
+    SYSTEM,
+    Failure,
+    Server,
+    cpu_seconds,
+    launch,
+    scratch,
+    start,
+)
 
 PAGE_SIZE = 50
 
@@ -38,6 +49,16 @@ def postgres() -> Iterator[str]:
 
 
 STORES = {"SQLite": sqlite, "PostgreSQL": postgres}
+
+
+def psql(url: str, sql: str) -> str:
+    return run(["psql", "--no-psqlrc", "--no-align", "--tuples-only", "--command", sql, url], 200)
+
+
+def postgres_cpu_seconds(url: str) -> float:
+    """The CPU time of the processes that serve a2akit's connections."""
+    pids = psql(url, "SELECT pid FROM pg_stat_activity WHERE application_name = 'a2akit'")
+    return sum(cpu_seconds(int(pid)) for pid in pids.split())
 
 
 def sends_a_second(store: str, name: str) -> float:
@@ -76,7 +97,7 @@ def commits_a_second(url: str, after: float, seconds: float) -> float:
     def sample(wait: float) -> tuple[float, ...]:
         time.sleep(wait)
         sql = "SELECT txid_current(), extract(epoch FROM clock_timestamp())"
-        return tuple(map(float, run(["psql", "-XAtc", sql, url], 30).split("|")))
+        return tuple(map(float, psql(url, sql).split("|")))
 
     (first, began), (last, ended) = sample(after), sample(seconds)
     return (last - first) / (ended - began)
@@ -93,17 +114,20 @@ def replicas() -> Iterator[Line]:
     ):
         commits = beside.submit(commits_a_second, url, after=3, seconds=10)
         figures = reader("relay", first, 90, second_port=second.port, **job)
-        chunks, cpu = figures["chunks"], [first.cpu_seconds(), second.cpu_seconds()]
-        rate = commits.result()
-    work = "1,000 streams through a second replica"
+        cpu = {"writing replica": first.cpu_seconds(), "reading replica": second.cpu_seconds()}
+        cpu["PostgreSQL"] = postgres_cpu_seconds(url)
+        records = int(psql(url, "SELECT count(*) FROM a2akit_records WHERE place > 0"))
+        chunks, rate = figures["chunks"], commits.result()
+    work = "Two replicas"
     lost = job["count"] * job["chunks"] - chunks
     yield Line(f"{work}: chunks lost", {OURS: lost}, "none", lost == 0)
     yield Line(f"{work}: median delay (ms)", {OURS: figures["p50_ms"]})
     yield under(f"{work}: p99 delay (ms)", {OURS: figures["p99_ms"]}, 100)
     yield under(f"{work}: longest delay (ms)", {OURS: figures["max_ms"]}, 1000)
     yield Line(f"{work}: commits a second", {OURS: rate})
-    for replica, seconds in zip(("writing", "reading"), cpu, strict=True):
-        yield Line(f"{work}: CPU a chunk, {replica} (µs)", {OURS: seconds / chunks * 1e6})
+    yield Line(f"{work}: chunks a record", {OURS: chunks / records})
+    for process, seconds in cpu.items():
+        yield Line(f"{work}: CPU a record, {process} (µs)", {OURS: seconds / records * 1e6})
 
 
 def page_ms(server: Server, stored: int) -> float:
@@ -145,7 +169,7 @@ def multiply_by_100(url: str) -> None:
         with closing(sqlite3.connect(url.removeprefix("sqlite:"))) as database:
             database.executescript(f"PRAGMA cache_size = -500000; {sql}")
     else:
-        run(["psql", "-Xc", sql, url], 200)
+        psql(url, sql)
 
 
 def list_in(store: str) -> Iterator[Line]:
