@@ -231,6 +231,8 @@ impl TaskStream {
                     }
                     return Ok(());
                 }
+                // Python 0.3 on REST refuses by breaking the connection, so the task is got too.
+                Err(error) if error.kind() == ErrorKind::Transport => {}
                 Err(error) if error.kind().is_transient() => return Err(error),
                 // With no snapshot to begin from, events could not be told from those missed.
                 _ => self.source = Source::Polling,
