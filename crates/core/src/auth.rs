@@ -14,7 +14,8 @@ pub struct Caller {
     pub subject: String,
     /// The scopes granted.
     pub scopes: Vec<String>,
-    /// The card's name for the scheme that let the caller in. Its requirement's scopes apply.
+    /// The card's name for the scheme that let the caller in. Its requirement's scopes apply;
+    /// if this is empty, those of any one requirement do.
     pub scheme: String,
     /// What else the authenticator verified, such as a token's claims.
     pub claims: Metadata,

@@ -48,7 +48,9 @@ impl Authenticator for AnyOf {
         for (member, suffix) in &self.members {
             match member.authenticate(context).await {
                 Ok(mut caller) => {
-                    caller.scheme.push_str(suffix);
+                    if !caller.scheme.is_empty() {
+                        caller.scheme.push_str(suffix);
+                    }
                     return Ok(caller);
                 }
                 Err(refusal) => refusals.push(refusal),

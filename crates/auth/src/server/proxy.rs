@@ -59,7 +59,9 @@ impl Authenticator for TrustedProxy {
         let mut caller = Caller::new(subject);
         let scopes = self.scopes_header.as_ref().and_then(|header| only(context, header));
         caller.scopes = scopes.unwrap_or_default().split_whitespace().map(Into::into).collect();
-        caller.scheme = SCHEME.into();
+        if self.scheme.is_some() {
+            caller.scheme = SCHEME.into();
+        }
         Ok(caller)
     }
 
