@@ -253,12 +253,19 @@ impl ClientBuilder {
             }
             #[cfg(feature = "grpc")]
             Some(Binding::Grpc) => {
-                let mut grpc = a2akit_grpc::GrpcTransport::builder(&interface.url)
-                    .version(version)
-                    .tenant(&interface.tenant)
-                    .limits(self.limits)
-                    .plaintext_by_default(plain)
-                    .python_bytes(self.python_bytes);
+                // A port that serves HTTPS has TLS for gRPC too, even on loopback.
+                let secure = format!("https://{}", interface.url);
+                let shared = card.supported_interfaces.iter().any(|it| it.url.starts_with(&secure));
+                let mut grpc = a2akit_grpc::GrpcTransport::builder(if shared {
+                    &secure
+                } else {
+                    &interface.url
+                })
+                .version(version)
+                .tenant(&interface.tenant)
+                .limits(self.limits)
+                .plaintext_by_default(plain)
+                .python_bytes(self.python_bytes);
                 if let Some(credentials) = self.credentials.clone() {
                     grpc = grpc.credentials(credentials);
                 }

@@ -35,8 +35,15 @@ impl Trust {
         let verified = match json {
             Some(json) => signers.verify_card(json),
             None => {
-                let json = v03::hybrid_card(&card, Default::default()).to_string();
-                signers.verify_card(json.as_bytes())
+                let verify = |json: String| signers.verify_card(json.as_bytes());
+                let mut interfaces = card.supported_interfaces.iter();
+                match verify(v03::hybrid_card(&card, Default::default()).to_string()) {
+                    // It may have been read from 0.3's own form.
+                    Err(_) if interfaces.all(|it| it.version() == Some(Version::V0_3)) => {
+                        verify(v03::pure_card(&card).to_string())
+                    }
+                    verified => verified,
+                }
             }
         };
         Ok(verified?.card)
