@@ -15,6 +15,7 @@ mod receiver;
 mod relay;
 mod retention;
 mod retries;
+mod security;
 mod store_faults;
 mod support;
 mod turns;

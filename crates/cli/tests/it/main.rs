@@ -4,4 +4,5 @@ mod agentcore;
 mod demo_server;
 #[cfg(unix)]
 mod durability;
+mod security;
 mod support;
