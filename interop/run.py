@@ -31,7 +31,7 @@ tally: Counter[str] = Counter()
 
 
 def program(sdk: str, role: str) -> Command:
-    """The command for an SDK's `agent` or `client`."""
+    """The command for an SDK's `agent`, `client` or other program."""
     if sdk == "js":
         return ["node", HERE / f"js/{role}.js"]
     version = sdk.removeprefix("python-").replace(".", "_")
@@ -110,12 +110,31 @@ def their_clients(binary: Path, sdks: list[str]) -> None:
             check_client("python-0.3", url, ["agentcore"])
 
 
+def their_verifiers(binary: Path, sdks: list[str]) -> None:
+    """The SDKs verify our cards: an open one, one with a bare scheme, and one with a scope."""
+    guards = [[], ["--bearer", "t=a"], ["--bearer", "t=a", "--require-scope", "use"]]
+    with tempfile.TemporaryDirectory() as keys:
+        command: list[str | Path] = [binary, "demo-server", "--listen", "127.0.0.1:0"]
+        for algorithm in ["ES256", "RS256", "EdDSA"]:
+            key = Path(keys, algorithm)
+            keygen: Command = [binary, "card", "keygen", "--alg", algorithm, "--out", key]
+            subprocess.run(keygen, check=True, stdout=subprocess.DEVNULL, timeout=START_SECONDS)
+            command += ["--sign-key", key]
+        for number, guard in enumerate(guards, 1):
+            with server([*command, *guard]) as url:
+                for sdk in sdks:
+                    verify = [*program(sdk, "verify"), url]
+                    verdict = r"^(?P<result>PASS|FAIL) (?P<name>.*)"
+                    run_checks(f"{sdk} verifier, card {number}", verify, CLIENT_SECONDS, verdict)
+
+
 def our_client() -> None:
     with ExitStack() as stack:
         peers = {
             variable: stack.enter_context(server(program(sdk, "agent")))
             for sdk, variable in PEER_VARIABLES.items()
         }
+        peers["A2AKIT_OIDC_ISSUER"] = stack.enter_context(server(program("js", "provider")))
         command = ["cargo", "test", "--workspace", "--test", "it", "--", "--ignored", "interop::"]
         verdict = r"^test (?P<name>\S+) \.\.\. (?P<result>ok|FAILED)$"
         run_checks("a2akit client", command, CARGO_SECONDS, verdict, os.environ | peers)
@@ -148,6 +167,7 @@ def main() -> int:
                     check_client(sdk, url)
         else:
             their_clients(args.binary, sdks)
+            their_verifiers(args.binary, sdks)
             if "a2akit" in clients:
                 our_client()
     except (OSError, subprocess.SubprocessError, KeyboardInterrupt) as error:
