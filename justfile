@@ -26,6 +26,10 @@ lint:
 codegen:
     cargo run -p a2akit-codegen
 
+# Fuzz the decoders, for SECONDS each
+fuzz seconds="600":
+    fuzz/run.sh {{seconds}}
+
 # Test against the official Python and JS SDKs, in both directions
 interop:
     interop/install.sh
