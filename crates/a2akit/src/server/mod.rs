@@ -6,6 +6,7 @@ mod agentcore;
 mod app;
 mod connection;
 mod exposure;
+mod gateway;
 mod running;
 #[cfg(feature = "auth")]
 mod signing;
@@ -162,7 +163,9 @@ impl Source {
         settings: Settings,
     ) -> (Arc<dyn A2aService>, Option<a2akit_engine::Engine>) {
         match self {
-            Self::Service(service) => (service, None),
+            Self::Service(inner) => {
+                (Arc::new(gateway::Gateway { inner, versions: settings.versions }), None)
+            }
             Self::Agents(start) => {
                 let engine =
                     start(store.unwrap_or_else(|| Arc::new(MemoryStore::default())), settings);

@@ -5,4 +5,5 @@ mod demo_server;
 #[cfg(unix)]
 mod durability;
 mod security;
+mod gateway;
 mod support;

@@ -1,0 +1,41 @@
+//! What an engine does for its callers, and a client that stands in its place cannot.
+
+use std::sync::Arc;
+
+use a2akit_core::*;
+use futures_util::{StreamExt, TryStreamExt};
+
+pub(super) struct Gateway {
+    pub(super) inner: Arc<dyn A2aService>,
+    pub(super) versions: VersionPolicy,
+}
+
+#[async_trait]
+impl A2aService for Gateway {
+    async fn call(&self, context: CallContext, call: Call) -> Result<Reply<Answer>> {
+        // A client speaks its own version to the agent behind, which so never sees the caller's.
+        let version = self.versions.negotiate(&context)?;
+        let needs_final = version == Version::V0_3 && matches!(call, Call::SendStreamingMessage(_));
+        let mut reply = self.inner.call(context, call).await?;
+        reply.value = match reply.value {
+            Answer::Stream(items) if needs_final => items.map_ok(end_at_question).boxed().into(),
+            answer => answer,
+        };
+        Ok(reply)
+    }
+
+    async fn card(&self, context: CallContext) -> Result<Reply<AgentCard>> {
+        self.inner.card(context).await
+    }
+
+    async fn ready(&self) -> Result<()> {
+        self.inner.ready().await
+    }
+}
+
+/// 0.3 marks the update that ends a stream, and a 1.0 agent does not say which that is.
+fn end_at_question(mut item: StreamItem) -> StreamItem {
+    let is_update = matches!(*item.event, Event::StatusUpdate(_));
+    item.last |= is_update && item.event.state() == Some(TaskState::InputRequired);
+    item
+}
