@@ -119,17 +119,19 @@ async fn handle(
 impl Script {
     /// Whatever a case says, every URL in the card is this server's.
     fn card(&self) -> Value {
-        let url = |path: &str| match self.binding {
-            Binding::Grpc => self.address.to_string(),
-            _ => format!("http://{}{path}", self.address),
+        let point = |interface: &mut Value| {
+            let path = interface["url"].as_str().filter(|path| path.starts_with('/'));
+            let url = match interface["protocolBinding"] == "GRPC" {
+                true => self.address.to_string(),
+                false => format!("http://{}{}", self.address, path.unwrap_or("/a2a")),
+            };
+            legacy::set(interface, "url", url);
         };
         if let (Operation::GetAgentCard, Some(card)) =
             (self.response.operation, &self.response.wire_payload)
         {
             let mut card = card.clone();
-            legacy::each(&mut card, "supportedInterfaces", |at| {
-                legacy::set(at, "url", url("/a2a"))
-            });
+            legacy::each(&mut card, "supportedInterfaces", point);
             return card;
         }
         let usual = [serde_json::Map::new()];
@@ -142,12 +144,7 @@ impl Script {
             let mut at =
                 json!({"protocolBinding": self.binding.card_name(), "protocolVersion": "1.0"});
             changes.iter().for_each(|(key, value)| at[key] = value.clone());
-            at["url"] = url(changes
-                .get("url")
-                .and_then(Value::as_str)
-                .filter(|path| path.starts_with('/'))
-                .unwrap_or("/a2a"))
-            .into();
+            point(&mut at);
             at
         });
         json!({

@@ -79,7 +79,10 @@ impl Fault {
             (Version::V1_0, _, Some((declared, _))) => declared == error,
             (_, Binding::JsonRpc, _) => same_code,
             _ if error.reason.is_none() => same_code || unprocessable && error.grpc == 3,
-            (Version::V1_0, ..) => same_code,
+            // Several errors share a status, so one that gives some other reason is not this one.
+            (Version::V1_0, ..) => {
+                same_code && self.details().all(|it| it["domain"] != ERROR_DOMAIN)
+            }
             // 0.3 maps its errors to no status: any that is not a server's fault will do.
             _ if error.http == 404 => same_code,
             (_, Binding::Rest, _) => matches!(self.code, 400 | 405..=428 | 501),

@@ -6,15 +6,17 @@ pub(crate) mod grpc;
 mod jsonrpc;
 pub(crate) mod rest;
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 pub(crate) use fault::Fault;
 use frames::{Frame, Frames};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use parking_lot::Mutex;
 use serde_json::Value;
+use url::{Host, Url};
 
 use crate::{
-    Error, Failure, legacy,
+    Failure, legacy,
     protocol::{Binding, Operation, Version, routes},
     schema,
     trace::{Stop, Trace},
@@ -256,24 +258,42 @@ impl Reply {
 }
 
 pub(crate) struct Driver {
-    http: reqwest::Client,
-    grpc: reqwest::Client,
+    insecure: bool,
+    clients: Mutex<HashMap<[bool; 3], reqwest::Client>>,
+}
+
+pub(crate) fn is_loopback(url: &str) -> bool {
+    match Url::parse(url).ok().as_ref().and_then(Url::host) {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
 }
 
 impl Driver {
-    /// With `local`, the proxies that the environment names are not used.
-    pub(crate) fn new(insecure: bool, local: bool) -> Result<Self, Error> {
-        let client = |builder: reqwest::ClientBuilder| {
+    pub(crate) fn new(insecure: bool) -> Self {
+        Self { insecure, clients: Mutex::default() }
+    }
+
+    fn client(&self, Request { binding, url, .. }: &Request) -> reqwest::Result<reqwest::Client> {
+        let kind @ [grpc, plain, local] =
+            [*binding == Binding::Grpc, url.starts_with("http:"), is_loopback(url)];
+        let mut clients = self.clients.lock();
+        if let Some(client) = clients.get(&kind) {
+            return Ok(client.clone());
+        }
+        let builder = reqwest::Client::builder()
             // Following a redirect would hand the credentials to another address.
-            let builder = builder.redirect(reqwest::redirect::Policy::none());
-            let builder = if local { builder.no_proxy() } else { builder };
+            .redirect(reqwest::redirect::Policy::none())
             // Below the shortest keep-alive of common servers, so no request meets a closing socket.
-            let builder = builder.pool_idle_timeout(Duration::from_secs(2));
-            let client = builder.tls_danger_accept_invalid_certs(insecure).build();
-            client.map_err(|error| Error::Usage(format!("cannot set up TLS: {}", causes(&error))))
-        };
-        let grpc = client(reqwest::Client::builder().http2_prior_knowledge())?;
-        Ok(Self { http: client(reqwest::Client::builder())?, grpc })
+            .pool_idle_timeout(Duration::from_secs(2))
+            .tls_danger_accept_invalid_certs(self.insecure);
+        let builder = if grpc { builder.http2_prior_knowledge() } else { builder };
+        // A CI image may have no root certificates, and plain HTTP needs none.
+        let builder = if plain { builder.tls_certs_only([]) } else { builder };
+        let builder = if local { builder.no_proxy() } else { builder };
+        Ok(clients.entry(kind).or_insert(builder.build()?).clone())
     }
 
     /// Sends a request and waits for the first item. A rate limit is waited out.
@@ -298,10 +318,12 @@ impl Driver {
     }
 
     async fn open(&self, request: &Request, trace: &Trace) -> Result<Reply, Stop> {
-        let Request { method, url, headers, body, shown, binding, .. } = request;
+        let Request { method, url, headers, body, shown, .. } = request;
         let text = shown.as_deref().map_or_else(|| String::from_utf8_lossy(body), Into::into);
         let exchange = trace.request(&format!("{method} {url}"), headers, &text);
-        let client = if *binding == Binding::Grpc { &self.grpc } else { &self.http };
+        let client = self
+            .client(request)
+            .map_err(|error| Failure::new("", "TLS to be set up", causes(&error)))?;
         let sent = client.request(method.clone(), url).headers(headers.clone()).body(body.clone());
         let response = sent.send().await.map_err(|error| {
             let (connecting, cause) = (error.is_connect(), causes(&error.without_url()));

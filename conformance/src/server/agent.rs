@@ -5,12 +5,12 @@ use std::{path::Path, sync::Arc, time::Duration};
 use http::HeaderMap;
 use serde_json::{Value, json};
 use tokio::time::Instant;
-use url::{Host, Url};
+use url::Url;
 
 use crate::{
     Binding, Credentials, Error, Options, Version,
     acts::{Caller, select},
-    driver::{Driver, Interface, Request, header},
+    driver::{Driver, Interface, Request, header, is_loopback},
     options::admits,
     trace::{Secrets, Stop, Trace},
 };
@@ -35,15 +35,6 @@ pub(super) struct Agent {
 struct Presented {
     headers: HeaderMap,
     query: Option<(String, String)>,
-}
-
-pub(super) fn is_loopback(url: &str) -> bool {
-    match Url::parse(url).ok().as_ref().and_then(Url::host) {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 /// Gives a bare `host:port` a scheme: TLS, unless the host is this machine or `plain` is set.
@@ -79,9 +70,8 @@ impl Agent {
         if let Some(url) = card_url.as_mut().filter(|url| !url.path().ends_with(".json")) {
             url.set_path(&format!("{}{WELL_KNOWN}", url.path().trim_end_matches('/')));
         }
-        let local = card_url.as_ref().is_some_and(|url| is_loopback(url.as_str()));
         let mut agent = Self {
-            driver: Driver::new(options.insecure, local)?,
+            driver: Driver::new(options.insecure),
             card_url,
             card: Value::Null,
             legacy_card: Value::Null,

@@ -3,6 +3,7 @@
 mod agent;
 mod applies;
 mod probe;
+mod requests;
 mod steps;
 mod stream;
 mod webhook;

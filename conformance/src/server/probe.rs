@@ -6,11 +6,11 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::{Run, agent::is_loopback, applies, steps::Session};
+use super::{Run, applies, steps::Session};
 use crate::{
     Credentials, Error, Failure,
     acts::matcher::matches,
-    driver::{Fault, Interface},
+    driver::{Fault, Interface, is_loopback},
     plan::Planned,
     protocol::{Operation, is_terminal},
     trace::{Stop, Trace},

@@ -158,6 +158,44 @@ async fn credentials_go_where_the_card_asks_and_are_needed() {
 }
 
 #[tokio::test]
+async fn a_signed_card_must_name_its_key() {
+    // {"alg":"ES256","kid":"k"}, and the same without the key.
+    for (protected, holds) in
+        [("eyJhbGciOiJFUzI1NiIsImtpZCI6ImsifQ", true), ("eyJhbGciOiJFUzI1NiJ9", false)]
+    {
+        let card = json!({"signatures": [{"protected": protected, "signature": "c2ln"}]});
+        let agent = Mock::on(TcpListener::bind("127.0.0.1:0").await.unwrap(), card, chatty);
+        let report = agent.run(&only(&["CARD-009", "CARD-010"])).await;
+        let passed: Vec<_> =
+            report.checks.iter().map(|check| check.outcome == Outcome::Passed).collect();
+        assert_eq!(passed, [true, holds], "{report}");
+    }
+}
+
+#[tokio::test]
+async fn an_agent_that_declares_authentication_and_checks_nothing_fails() {
+    let card = json!({
+        "securitySchemes": {"token": {"httpAuthSecurityScheme": {"scheme": "Bearer"}}},
+        "securityRequirements": [{"schemes": {"token": {}}}],
+    });
+    let task = json!({"id": "t", "contextId": "c", "status": {"state": "TASK_STATE_COMPLETED"}});
+    let agent = Mock::on(TcpListener::bind("127.0.0.1:0").await.unwrap(), card, move |call| {
+        result(call, if call["method"] == "GetTask" { task.clone() } else { json!({"task": task}) })
+    });
+    let mut options = only(&["AUTH-001", "AUTH-002", "AUTH-012"]);
+    (options.credentials.bearer, options.second_caller.bearer) =
+        (Some("token-1".into()), Some("token-2".into()));
+    let report = agent.run(&options).await;
+    let broken =
+        report.checks.iter().flat_map(|check| check.failures()).filter_map(|it| it.requirement);
+    assert_eq!(broken.collect::<Vec<_>>(), ["authentication", "authentication", "task-isolation"]);
+    assert_eq!(
+        agent.calls("GetTask").last().unwrap()["headers"]["authorization"],
+        "Bearer token-2"
+    );
+}
+
+#[tokio::test]
 async fn the_agent_is_never_handed_a_webhook_of_a_case_files_choosing() {
     let (_socket, elsewhere) = closed_port();
     let card = json!({"capabilities": {"pushNotifications": true}});

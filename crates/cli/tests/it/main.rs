@@ -1,6 +1,7 @@
 //! Tests that drive the real binary.
 
 mod agentcore;
+mod conformance;
 mod demo_server;
 #[cfg(unix)]
 mod durability;
