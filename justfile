@@ -40,3 +40,22 @@ interop:
 [positional-arguments]
 bench *rows:
     PYTHONPATH=bench python3 -m runner "$@"
+
+# Run the conformance suite against the reference agent and our client; reports go to target/conformance
+conformance *flags:
+    #!/usr/bin/env bash
+    set -euo pipefail
+    cargo build -p a2akit-cli
+    a2akit="${CARGO_TARGET_DIR:-target}/debug/a2akit"
+    exec 3< <(RUST_LOG=off exec "$a2akit" demo-server --listen 127.0.0.1:0 --allow-webhook 127.0.0.1 \
+        --bearer first-token=first --bearer second-token=second 2>/dev/null)
+    trap "kill $!" EXIT
+    read -r listening <&3
+    "$a2akit" conformance -a "${listening##* }" --bearer first-token --second-bearer second-token \
+        --junit target/conformance/agent.xml --html target/conformance/agent.html {{ flags }}
+    "$a2akit" conformance client --exec "'$a2akit' conformance-adapter" \
+        --junit target/conformance/client.xml --html target/conformance/client.html
+
+# Write conformance/REQUIREMENTS.md from conformance/cases
+conformance-table:
+    WRITE_REQUIREMENTS=1 cargo test -p a2akit-conformance --lib the_page_is_the_table

@@ -523,6 +523,10 @@
   at: "5.7"
   legacy: "8.1"
   text: A request that lacks a REQUIRED field is refused.
+- id: negative-history
+  level: should
+  at: 3.3.2, 6.5
+  text: A negative `historyLength` is refused.
 - id: invalid-params-code
   level: should
   at: 3.3.2, 9.5
@@ -603,6 +607,10 @@
   level: may
   at: 3.3.3
   text: A message to a running task is kept, or refused.
+- id: subscribe-through-pause
+  level: may
+  at: 3.1.6
+  text: A subscription stays open while its task waits for input.
 - id: versions-agree
   level: may
   at: 3.6.2

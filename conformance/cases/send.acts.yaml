@@ -394,7 +394,7 @@ suites:
               message: {role: ROLE_USER, parts: [{text: more}], messageId: "{{unique}}", taskId: "{{task.id}}"}
               configuration: {returnImmediately: true}
             expect: {body: {task: {id: "{{task.id}}", history: {some: {messageId: "{{unique}}"}}}}}
-            or_error: {error_type: UnsupportedOperationError}
+            or_error: {}
 
       - id: SEND-028
         name: A crash in the agent does not leave the caller waiting

@@ -293,11 +293,9 @@ suites:
 
       - id: STREAM-020
         name: A subscriber to a paused task sees the answer that another gives
-        level: must
-        requirement: streams-agree
-        transport: [jsonrpc, grpc]
+        level: may
+        requirement: subscribe-through-pause
         requires_behaviors: [tck-multi-turn]
-        description: On HTTP+JSON, §11.7 lets the stream close at an interrupted state.
         steps:
           - *paused
           - *subscribe

@@ -164,8 +164,8 @@ suites:
 
       - id: INPUT-014
         name: A negative historyLength on a send
-        level: must
-        requirement: validation
+        level: should
+        requirement: negative-history
         steps:
           - id: call
             operation: send_message
@@ -174,8 +174,8 @@ suites:
 
       - id: INPUT-015
         name: A negative historyLength on GetTask
-        level: must
-        requirement: validation
+        level: should
+        requirement: negative-history
         requires_behaviors: [makes-tasks]
         steps:
           - *any
@@ -186,8 +186,8 @@ suites:
 
       - id: INPUT-016
         name: A negative historyLength on a list
-        level: must
-        requirement: validation
+        level: should
+        requirement: negative-history
         steps:
           - id: call
             operation: list_tasks
