@@ -101,9 +101,11 @@ def check_client(sdk: str, url: str, bindings: Sequence[str] = BINDINGS) -> None
 
 def their_clients(binary: Path, sdks: list[str]) -> None:
     flags = ["--listen", "127.0.0.1:0", "--allow-webhook", "127.0.0.1"]
+    # The clients send this token, without which there is no extended card.
+    guarded = [*flags, "--bearer", "interop=tester"]
     for sdk in sdks:
         old = sdk == "python-0.3"
-        with server([binary, "demo-server", *flags, *["--python-bytes"] * old]) as url:
+        with server([binary, "demo-server", *guarded, *["--python-bytes"] * old]) as url:
             check_client(sdk, url, BINDINGS + ["heartbeat"] * old)
     if "python-0.3" in sdks:
         with server([binary, "demo-server", "--agentcore", *flags]) as url:

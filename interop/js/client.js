@@ -18,7 +18,16 @@ const Transport = { jsonrpc: sdk.JsonRpcTransportFactory, rest: sdk.RestTranspor
 if (!Transport) throw new Error("usage: client.js URL jsonrpc|rest|grpc");
 const transport = new Transport();
 const card = await new sdk.DefaultAgentCardResolver().resolve(url);
-const client = await new sdk.ClientFactory({ transports: [transport] }).createFromAgentCard(card);
+/** @type {sdk.CallInterceptor} */
+const credentials = {
+  async before(call) {
+    const serviceParameters = { ...call.options?.serviceParameters, Authorization: "Bearer interop" };
+    call.options = { ...call.options, serviceParameters };
+  },
+  async after() {},
+};
+const factory = new sdk.ClientFactory({ transports: [transport], clientConfig: { interceptors: [credentials] } });
+const client = await factory.createFromAgentCard(card);
 
 /** @param {string | object[]} content @param {object} [ids] @param {object} [configuration] */
 function request(content, ids, configuration) {

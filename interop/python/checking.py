@@ -10,8 +10,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, TypeVar
 
+import grpc
+
 BINDINGS = {"jsonrpc": "JSONRPC", "rest": "HTTP+JSON", "grpc": "GRPC"}
 TIMEOUT = 30
+CREDENTIALS = {"authorization": "Bearer interop"}
 TEXT = 'héllo "wörld" \U0001f980\r\n\u2028end'
 DATA = {"count": 42, "ratio": -0.5, "nested": {"list": [1, "two", True, None]}}
 BYTES = bytes(range(256))
@@ -22,6 +25,21 @@ ENDINGS = {
     "tck-reject-task": "rejected",
 }
 Agent = TypeVar("Agent")
+
+
+def channel(address: str) -> grpc.aio.Channel:
+    """A channel whose calls carry the credentials."""
+
+    async def intercept(_: object, call: Callable[..., Any], details: Any, request: Any) -> Any:  # noqa: ANN401
+        metadata = grpc.aio.Metadata(*(details.metadata or ()), *CREDENTIALS.items())
+        return await call(details._replace(metadata=metadata), request)
+
+    kinds = {
+        "intercept_unary_unary": grpc.aio.UnaryUnaryClientInterceptor,
+        "intercept_unary_stream": grpc.aio.UnaryStreamClientInterceptor,
+    }
+    interceptors = [type(name, (kind,), {name: intercept})() for name, kind in kinds.items()]
+    return grpc.aio.insecure_channel(address, interceptors=interceptors)
 
 
 class Skip(Exception):

@@ -17,7 +17,21 @@ import grpc
 import httpx
 from a2a import types as t
 from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory, errors
-from checking import BINDINGS, BYTES, DATA, ENDINGS, TEXT, TIMEOUT, Skip, Webhook, chunks, run, same
+from checking import (
+    BINDINGS,
+    BYTES,
+    CREDENTIALS,
+    DATA,
+    ENDINGS,
+    TEXT,
+    TIMEOUT,
+    Skip,
+    Webhook,
+    channel,
+    chunks,
+    run,
+    same,
+)
 
 State = t.TaskState
 
@@ -57,7 +71,7 @@ class Agent:
             streaming=streaming,
             polling=polling,
             httpx_client=self.http,
-            grpc_channel_factory=grpc.aio.insecure_channel,
+            grpc_channel_factory=channel,
             supported_transports=[BINDINGS[self.binding]],
             push_notification_configs=[push] if push else [],
         )
@@ -297,7 +311,7 @@ async def heartbeat(url: str) -> None:
         stream = await http.post(f"{url}/v1/message:stream", json={"message": sent})
         assert "\n:" in stream.text, stream.text
 
-    async with httpx.AsyncClient(timeout=TIMEOUT) as http:
+    async with httpx.AsyncClient(timeout=TIMEOUT, headers=CREDENTIALS) as http:
         found = await A2ACardResolver(http, url).get_agent_card()
         agents = [Agent(found, binding, http) for binding in ("jsonrpc", "rest")]
         await asyncio.gather(is_sent(http), *map(survives, agents))
@@ -326,7 +340,7 @@ CHECKS = (
 async def main(url: str, binding: str) -> int:
     if alone := {"agentcore": agentcore_guide, "heartbeat": heartbeat}.get(binding):
         return await run([alone], url)
-    async with httpx.AsyncClient(timeout=TIMEOUT) as http:
+    async with httpx.AsyncClient(timeout=TIMEOUT, headers=CREDENTIALS) as http:
         found = await A2ACardResolver(http, url).get_agent_card()
         return await run(CHECKS, Agent(found, binding, http))
 

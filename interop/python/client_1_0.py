@@ -7,13 +7,26 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-import grpc
 import httpx
 from a2a import types as t
 from a2a.client import A2ACardResolver, Client, ClientConfig, ClientFactory
 from a2a.helpers import new_data_part
 from a2a.utils import errors
-from checking import BINDINGS, BYTES, DATA, ENDINGS, TEXT, TIMEOUT, Skip, Webhook, chunks, run, same
+from checking import (
+    BINDINGS,
+    BYTES,
+    CREDENTIALS,
+    DATA,
+    ENDINGS,
+    TEXT,
+    TIMEOUT,
+    Skip,
+    Webhook,
+    channel,
+    chunks,
+    run,
+    same,
+)
 
 State = t.TaskState
 
@@ -272,14 +285,14 @@ CHECKS = (
 
 
 async def main(url: str, binding: str) -> int:
-    async with httpx.AsyncClient(timeout=TIMEOUT) as http:
+    async with httpx.AsyncClient(timeout=TIMEOUT, headers=CREDENTIALS) as http:
         found = await A2ACardResolver(http, url).get_agent_card()
 
         def client(streaming: bool) -> Client:
             config = ClientConfig(
                 streaming=streaming,
                 httpx_client=http,
-                grpc_channel_factory=grpc.aio.insecure_channel,
+                grpc_channel_factory=channel,
                 supported_protocol_bindings=[BINDINGS[binding]],
             )
             return ClientFactory(config).create(found)

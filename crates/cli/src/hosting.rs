@@ -65,7 +65,10 @@ pub(crate) enum Capability {
 
 impl Hosting {
     pub(crate) fn offers(&self, capability: Capability) -> bool {
-        !self.disable.contains(&capability)
+        // An extended card is only for callers who have authenticated (§13.3).
+        let is_possible =
+            capability != Capability::ExtendedCard || self.agent_security.authenticates();
+        is_possible && !self.disable.contains(&capability)
     }
 
     /// An agent under these flags.

@@ -113,6 +113,16 @@ impl AgentSecurity {
         Ok(agent.caller_limits(limits))
     }
 
+    /// Whether any way for callers to authenticate is set.
+    pub(crate) fn authenticates(&self) -> bool {
+        let names = [&self.bearer_env, &self.api_key_env, &self.jwt_issuer, &self.caller_header];
+        self.mtls
+            || !(self.bearer.is_empty() && self.api_key.is_empty())
+            || self.bearer_file.is_some()
+            || self.api_key_file.is_some()
+            || names.iter().any(|name| name.is_some())
+    }
+
     fn ways_in(&self) -> anyhow::Result<AnyOf> {
         let (variable, file) = (self.bearer_env.as_deref(), self.bearer_file.as_deref());
         let tokens = secrets::read(Secrets::bearer(), "bearer", &self.bearer, variable, file)?;

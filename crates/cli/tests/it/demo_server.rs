@@ -164,6 +164,8 @@ async fn flags_turn_capabilities_off_and_allow_webhooks() {
     };
     let (server, client) = demo(&[]).await;
     assert_eq!(webhook(&server, &client).await, Some(ErrorKind::InvalidParams));
+    let guarded = demo_server(&["--bearer", "t=a"]).await;
+    let client = Client::builder().bearer("t").connect(&guarded.url).await.unwrap();
     assert!(client.extended_card().await.unwrap().skills.len() > client.card().skills.len());
     let (server, client) = demo(&["--allow-webhook", "127.0.0.0/8"]).await;
     assert_eq!(webhook(&server, &client).await, None);

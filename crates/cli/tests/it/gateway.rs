@@ -9,7 +9,7 @@ use crate::support::demo_server;
 
 #[tokio::test]
 async fn a_gateway_conforms() {
-    let agent = demo_server(&["--allow-webhook", "127.0.0.1", "--disable", "extended-card"]).await;
+    let agent = demo_server(&["--allow-webhook", "127.0.0.1"]).await;
     let service = Client::connect(&agent.url).await.unwrap().service();
     let gateway = Server::for_service(service).bind("127.0.0.1:0").await.unwrap();
     let mut options = Options::default();

@@ -44,7 +44,10 @@ fn not_passed(report: &Report) -> impl Iterator<Item = &Check> {
 
 #[tokio::test]
 async fn the_reference_agent_passes_every_check() {
-    let agent = demo_server(&[WEBHOOKS, TOKENS].concat()).await;
+    let folder = tempfile::tempdir().unwrap();
+    let key = folder.path().join("key").to_str().unwrap().to_owned();
+    assert!(a2akit(&["card", "keygen", "--out", &key]).output().await.unwrap().status.success());
+    let agent = demo_server(&[WEBHOOKS, TOKENS, &["--sign-key", &key]].concat()).await;
     let full = run(&agent.url, &as_two_callers()).await.unwrap();
     assert_no_failure(&full);
     assert!(full.checks.len() - not_passed(&full).count() > 800, "{full}");
@@ -52,12 +55,19 @@ async fn the_reference_agent_passes_every_check() {
     // Some cases are for an agent that lacks a capability.
     let mut options = patient();
     options.cases = not_passed(&full).map(|check| check.id.clone()).collect();
-    let agent = demo_server(&["--disable", "streaming,push,extended-card"]).await;
+    let agent = demo_server(&["--disable", "streaming,push"]).await;
     let reduced = run(&agent.url, &options).await.unwrap();
     assert_no_failure(&reduced);
 
     let never_run: BTreeSet<_> = not_passed(&reduced).filter_map(|it| it.requirement).collect();
-    assert_eq!(never_run, ["extension-required", "signature-form", "signature-header"].into());
+    assert_eq!(never_run, ["extension-required"].into());
+}
+
+#[tokio::test]
+async fn with_no_flags_the_reference_agent_gives_no_extended_card_away() {
+    let agent = demo_server(&[]).await;
+    let (status, output) = conformance(&["-a", &agent.url, "--case", "AUTH-*,CARD-*"]).await;
+    assert!(status == Some(0) && output.contains(" 0 failed"), "{output}");
 }
 
 #[tokio::test]
