@@ -404,6 +404,9 @@ suites:
         requirement: unknown-fields
         transport: [grpc]
         description: The id of a task that does not exist, and then field 1000.
+        preconditions:
+          card: {not: {supportedInterfaces: {some: {tenant: {matches: "."}}}}}
+          description: its bytes name no tenant
         steps:
           - id: call
             raw:

@@ -39,7 +39,8 @@ pub async fn run_client(adapter: &mut impl Adapter, options: &Options) -> Result
         checks.push(check.finish(ended, (&trace, started), (&command, options)));
         (options.progress)(checks.len(), planned.len());
     }
-    Ok(Report::new("client".into(), adapter.command().into(), checks, options, started))
+    let report = Report::new("client".into(), adapter.command().into(), checks, options, started);
+    Ok(Report { is_of_client: true, ..report })
 }
 
 async fn steps(

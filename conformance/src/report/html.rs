@@ -33,6 +33,8 @@ impl Report {
              <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
              <title>A2A conformance: {subject}</title><style>:root{{--columns:{}}}{}</style>\n\
              <h1>A2A conformance: {subject}</h1><p>{} · {:.0}</p><p class=\"verdict {}\">{}</p>{notes}\
+             <p>Open a line to see its checks and their exchanges. A cell counts checks: ✓ passed, \
+             ✗ broke this requirement, ! broke another. · is checked on every reply, and was not broken.</p>\
              <input type=\"checkbox\" id=\"failures\"><label for=\"failures\">Only what failed</label>\n\
              <main><div class=\"line head\"><b>Section</b><b>Level</b><b>Requirement</b>{heads}</div>\n{rows}</main></html>\n",
             columns.len(),
@@ -57,7 +59,7 @@ impl Report {
                 text: &row.text,
                 own,
                 witnesses: others.into_iter().filter(saw).collect(),
-                always: row.always,
+                always: row.always && row.id.starts_with("client-") == self.is_of_client,
             }
         });
         let cases = self.checks.chunk_by(|a, b| a.case == b.case);
@@ -72,7 +74,7 @@ impl Report {
         });
         listed
             .chain(unlisted)
-            .filter(|row| !row.own.is_empty() || !row.witnesses.is_empty())
+            .filter(|row| row.always || !row.own.is_empty() || !row.witnesses.is_empty())
             .collect()
     }
 
@@ -108,7 +110,7 @@ impl Report {
             if failed { "failed" } else { "fine" },
             escaped(&row.section),
             row.level.to_string().to_uppercase(),
-            escaped(row.text),
+            escaped(&row.text.replace('`', "")),
             row.own.iter().map(|check| details(check)).collect::<String>(),
         )
     }

@@ -71,15 +71,17 @@ async fn with_no_flags_the_reference_agent_gives_no_extended_card_away() {
 }
 
 #[tokio::test]
-async fn an_ordinary_agent_with_a_required_extension_passes_what_applies() {
+async fn an_ordinary_tenant_with_a_required_extension_passes_what_applies() {
     async fn work(_: Request, turn: Turn) -> Result<a2akit::Outcome> {
         Ok(turn.start().await?.complete_with("Done"))
     }
     let mut card = AgentCard::new("Ordinary", "Has no tck- behaviours");
     let extension = serde_json::json!({"uri": "urn:a2akit:test:1", "required": true});
     card.capabilities.extensions.push(serde_json::from_value(extension).unwrap());
-    let server = Server::new(card, work).bind("127.0.0.1:0").await.unwrap();
-    let report = run(server.url(), &patient()).await.unwrap();
+    let tenants = a2akit::TenantMap::new();
+    tenants.insert("acme", a2akit::Agent::new(card, work)).unwrap();
+    let server = Server::host(tenants).bind("127.0.0.1:0").await.unwrap();
+    let report = run(&format!("{}/acme", server.url()), &patient()).await.unwrap();
     assert_no_failure(&report);
     let unrun: BTreeSet<_> = not_passed(&report).filter_map(|check| check.requirement).collect();
     assert!(unrun.contains("send-states"), "{report}");
