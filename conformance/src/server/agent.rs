@@ -37,19 +37,21 @@ struct Presented {
     query: Option<(String, String)>,
 }
 
-/// Gives a bare `host:port` a scheme: TLS, unless the host is this machine or `plain` is set.
-fn with_scheme(address: &str, plain: bool) -> String {
+/// Gives a bare `host:port` a scheme: the card's, or with none, TLS unless the host is this machine.
+fn with_scheme(address: &str, scheme: Option<&str>) -> String {
     match address.split_once("://") {
-        Some(("grpc" | "dns", rest)) => with_scheme(rest.trim_start_matches('/'), plain),
+        Some(("grpc" | "dns", rest)) => with_scheme(rest.trim_start_matches('/'), scheme),
         Some(("grpcs", rest)) => format!("https://{rest}"),
         Some(_) => address.into(),
-        None if plain || is_loopback(&format!("http://{address}")) => format!("http://{address}"),
-        None => format!("https://{address}"),
+        None => {
+            let usual = if is_loopback(&format!("http://{address}")) { "http" } else { "https" };
+            format!("{}://{address}", scheme.unwrap_or(usual))
+        }
     }
 }
 
-fn parse(address: &str, plain: bool) -> Result<Url, Error> {
-    let url = Url::parse(&with_scheme(address, plain));
+fn parse(address: &str, scheme: Option<&str>) -> Result<Url, Error> {
+    let url = Url::parse(&with_scheme(address, scheme));
     let url = url.map_err(|error| Error::Usage(format!("{address:?} is not a URL: {error}")))?;
     match url.scheme() {
         "http" | "https" => Ok(url),
@@ -66,7 +68,7 @@ impl Agent {
         let file = reference
             .strip_prefix("file://")
             .or(Path::new(reference).is_file().then_some(reference));
-        let mut card_url = if file.is_none() { Some(parse(reference, false)?) } else { None };
+        let mut card_url = if file.is_none() { Some(parse(reference, None)?) } else { None };
         if let Some(url) = card_url.as_mut().filter(|url| !url.path().ends_with(".json")) {
             url.set_path(&format!("{}{WELL_KNOWN}", url.path().trim_end_matches('/')));
         }
@@ -156,7 +158,7 @@ impl Agent {
                 declared.push(json!({"url": at["url"], "protocolBinding": at["transport"], "protocolVersion": version}));
             }
         }
-        let plain = self.card_url.as_ref().is_some_and(|url| url.scheme() == "http");
+        let scheme = self.card_url.as_ref().map(Url::scheme);
         for entry in declared {
             let text = |key: &str| entry[key].as_str().unwrap_or_default();
             let binding = Binding::ALL
@@ -168,14 +170,14 @@ impl Agent {
                 self.notes.push(format!("Not tested, for its binding or version: {entry}"));
                 continue;
             };
-            let mut url = with_scheme(text("url"), plain);
+            let mut url = with_scheme(text("url"), scheme);
             if let Some((_, address)) = options.addresses.iter().find(|(of, _)| *of == binding) {
-                url = parse(address, plain)?.into();
+                url = parse(address, scheme)?.into();
             } else if let Some(origin) = &options.origin {
                 let path = Url::parse(&url).map(|url| url[url::Position::BeforePath..].to_owned());
                 url = format!(
                     "{}{}",
-                    parse(origin, plain)?.as_str().trim_end_matches('/'),
+                    parse(origin, scheme)?.as_str().trim_end_matches('/'),
                     path.unwrap_or_default()
                 );
             }
@@ -304,6 +306,22 @@ impl Agent {
         if let (Some((name, key)), Ok(mut url)) = (&presented.query, Url::parse(&request.url)) {
             url.query_pairs_mut().append_pair(name, key);
             request.url = url.into();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_bare_address_takes_the_scheme_of_the_card() {
+        for (address, card, url) in [
+            ("127.0.0.1:1", Some("https"), "https://127.0.0.1:1"),
+            ("agent.invalid:1", Some("http"), "http://agent.invalid:1"),
+            ("grpc://localhost:1", None, "http://localhost:1"),
+            ("agent.invalid:1", None, "https://agent.invalid:1"),
+            ("http://agent.invalid:1", Some("https"), "http://agent.invalid:1"),
+        ] {
+            assert_eq!(super::with_scheme(address, card), url);
         }
     }
 }
