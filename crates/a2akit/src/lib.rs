@@ -24,6 +24,7 @@ mod client;
 mod relay;
 #[cfg(feature = "server")]
 mod server;
+pub mod telemetry;
 #[cfg(any(feature = "client", feature = "server"))]
 pub mod tls;
 #[cfg(all(feature = "server", feature = "auth"))]

@@ -1,14 +1,17 @@
 //! The flags that every command that serves an agent takes.
 
+use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use a2akit::{Agent, AgentCard, AllowedHost, Executor, Server, Settings, Version};
+use a2akit::{Agent, AgentCard, AllowedHost, Executor, Server, Settings, Tenants, Version};
 use anyhow::Context;
 
 use crate::agentcore::AgentCoreHosting;
+use crate::call::terminal;
 use crate::security::{AgentSecurity, ServerSecurity};
 use crate::storage::Storage;
+use crate::telemetry;
 
 #[derive(clap::Args)]
 pub(crate) struct Hosting {
@@ -35,10 +38,6 @@ pub(crate) struct Hosting {
     /// How long a shutdown lets running tasks finish
     #[arg(long, value_name = "SECONDS", default_value = "20", value_parser = seconds)]
     drain: Duration,
-    /// Run a task again when its process stops, instead of failing it: after any shutdown, and
-    /// after up to CRASHES crashes (3 if not given)
-    #[arg(long, value_name = "CRASHES", num_args = 0..=1, require_equals = true, default_missing_value = "3")]
-    rerun: Option<u32>,
     /// Answer a repeated messageId with the first one's task, instead of running it again
     #[arg(long)]
     deduplicate: bool,
@@ -47,13 +46,27 @@ pub(crate) struct Hosting {
     /// A host or CIDR range that push may reach although it is private; repeatable
     #[arg(long, value_name = "HOST")]
     allow_webhook: Vec<AllowedHost>,
+    /// Serve Prometheus metrics at /metrics on this address
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<String>,
+    #[command(flatten)]
+    agent: AgentFlags,
+    #[command(flatten)]
+    server_security: ServerSecurity,
+}
+
+/// Those that each agent of a config file can have its own of.
+#[derive(clap::Args)]
+pub(crate) struct AgentFlags {
+    /// Run a task again when its process stops, instead of failing it: after any shutdown, and
+    /// after up to CRASHES crashes (3 if not given)
+    #[arg(long, value_name = "CRASHES", num_args = 0..=1, require_equals = true, default_missing_value = "3")]
+    rerun: Option<u32>,
     /// Capabilities to turn off
     #[arg(long, value_delimiter = ',', value_name = "CAPABILITY")]
     disable: Vec<Capability>,
     #[command(flatten)]
-    agent_security: AgentSecurity,
-    #[command(flatten)]
-    server_security: ServerSecurity,
+    security: AgentSecurity,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -67,8 +80,8 @@ impl Hosting {
     pub(crate) fn offers(&self, capability: Capability) -> bool {
         // An extended card is only for callers who have authenticated (§13.3).
         let is_possible =
-            capability != Capability::ExtendedCard || self.agent_security.authenticates();
-        is_possible && !self.disable.contains(&capability)
+            capability != Capability::ExtendedCard || self.agent.security.authenticates();
+        is_possible && !self.agent.disable.contains(&capability)
     }
 
     /// An agent under these flags.
@@ -78,37 +91,53 @@ impl Hosting {
         Agent::new(card, executor)
     }
 
-    /// Serves until a signal. The first line printed holds the address.
+    /// The agent with its callers, limits and reruns.
+    pub(crate) fn guard(&self, agent: Agent) -> anyhow::Result<Agent> {
+        Ok(self.agent.rerun.into_iter().fold(self.agent.security.apply(agent)?, Agent::rerun))
+    }
+
+    /// Serves one agent until a signal.
     pub(crate) async fn serve(self, agent: Agent) -> anyhow::Result<ExitCode> {
-        let mut agent = self.agent_security.apply(agent)?;
-        if let Some(crashes) = self.rerun {
-            agent = agent.rerun(crashes);
-        }
-        let name = agent.card().name.clone();
+        let name = terminal::one_line(&agent.card().name);
+        let greeting = |url: &str| {
+            format!("{name} is listening on {url}\nTry: a2akit send -a {url} --text hello")
+        };
+        self.listen(self.server(self.guard(agent)?)?, greeting).await
+    }
+
+    /// A server that has opened nothing yet.
+    pub(crate) fn server(&self, agents: impl Tenants) -> anyhow::Result<Server> {
         let mut settings = Settings::default();
-        (settings.versions.served, settings.versions.strict) = (self.versions, self.strict_version);
-        (settings.lease, settings.allowed_webhook_hosts) = (self.lease, self.allow_webhook);
+        settings.versions.served.clone_from(&self.versions);
+        settings.allowed_webhook_hosts.clone_from(&self.allow_webhook);
+        (settings.versions.strict, settings.lease) = (self.strict_version, self.lease);
         settings.deduplicate = self.deduplicate;
-        let mut server = Server::host(agent)
-            .store(self.storage.open().await?)
-            .drain(self.drain)
-            .python_bytes(self.python_bytes);
-        server = self.server_security.apply(server, settings)?;
-        if let Some(url) = self.public_url {
-            server = server.public_url(url);
-        }
-        let listen = self.agentcore.listen(self.listen)?;
-        let running = self
-            .agentcore
-            .apply(server)
-            .bind(&listen)
-            .await
-            .with_context(|| format!("cannot serve on {listen}"))?;
-        let url = running.url();
-        println!("{name} is listening on {url}\nTry: a2akit send -a {url} --text hello");
+        let server = Server::host(agents).drain(self.drain).python_bytes(self.python_bytes);
+        let server = self.server_security.apply(server, settings)?;
+        Ok(self.agentcore.apply(self.public_url.iter().fold(server, Server::public_url)))
+    }
+
+    /// Opens the store and serves until a signal. The greeting's first line must end in the URL.
+    pub(crate) async fn listen(
+        &self,
+        server: Server,
+        greeting: impl FnOnce(&str) -> String,
+    ) -> anyhow::Result<ExitCode> {
+        let server = server.store(self.storage.open().await?);
+        let (server, metrics) = telemetry::observe(server, self.metrics.as_deref()).await?;
+        let listen = self.agentcore.listen(self.listen.clone())?;
+        let running =
+            server.bind(&listen).await.with_context(|| format!("cannot serve on {listen}"))?;
+        let metrics = metrics.map(|url| format!("Metrics are at {url}\n")).unwrap_or_default();
+        announce(&format!("{}\n{metrics}", greeting(running.url())));
         running.until_signal().await?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Prints in one write. A closed stdout must not stop a server.
+pub(crate) fn announce(lines: &str) {
+    _ = std::io::stdout().write_all(lines.as_bytes());
 }
 
 fn served_version(text: &str) -> Result<Version, &'static str> {

@@ -1,18 +1,25 @@
 //! The `a2akit` command.
 
 mod agentcore;
+mod call;
 mod card;
+mod chat;
 mod conformance;
 mod demo;
 mod hosting;
+mod input;
 mod security;
 mod send;
+mod serve;
 mod storage;
+mod task;
+mod telemetry;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-use tracing_subscriber::EnvFilter;
+use clap::{CommandFactory, Parser};
+
+use crate::call::failure::Failure;
 
 #[cfg(feature = "mimalloc")]
 #[global_allocator]
@@ -20,13 +27,31 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Call, host and test Agent2Agent (A2A) agents.
 #[derive(Parser)]
-#[command(name = "a2akit", version)]
+#[command(name = "a2akit", version, disable_version_flag = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the version
+    #[arg(short = 'v', short_alias = 'V', long, action = clap::ArgAction::Version)]
+    version: (),
+    #[command(flatten)]
+    logging: telemetry::Logging,
+}
+
+#[derive(clap::Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "there is one, for a moment")]
 enum Command {
     /// Work with an Agent Card
     #[command(subcommand)]
     Card(card::Command),
     /// Send a message to an agent, and print its answer
     Send(send::Args),
+    /// Read, follow or cancel a task
+    Task(task::Args),
+    /// Talk with an agent, a line a turn
+    Chat(chat::Args),
+    /// Serve a program, or another agent, as an agent
+    Serve(serve::Args),
     /// Serve the reference agent, whose behaviours are predictable
     DemoServer(demo::Args),
     /// Test an agent, or a client, against the A2A spec
@@ -34,21 +59,49 @@ enum Command {
     /// Be the client that `conformance client --exec` tests
     #[command(hide = true)]
     ConformanceAdapter,
+    /// Print a shell's completion script
+    Completion {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn".into());
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
-    let result = match Command::parse() {
+    let result = match Cli::try_parse() {
+        Ok(cli) => run(cli).await,
+        Err(error) if error.use_stderr() && asks_for_json() => {
+            return Failure::usage(error.to_string().trim_start_matches("error: ").trim_end())
+                .report(true);
+        }
+        Err(error) => error.exit(),
+    };
+    result.unwrap_or_else(|error| Failure::classify(error, true).report(false))
+}
+
+async fn run(Cli { command, logging, .. }: Cli) -> anyhow::Result<ExitCode> {
+    let _logs = logging.install()?;
+    match command {
         Command::Card(command) => card::run(command).await,
         Command::Send(args) => send::run(args).await,
+        Command::Task(args) => task::run(args).await,
+        Command::Chat(args) => chat::run(args).await,
+        Command::Serve(args) => serve::run(args).await,
         Command::DemoServer(args) => demo::run(args).await,
         Command::Conformance(args) => Ok(args.run().await),
         Command::ConformanceAdapter => conformance::adapter().await,
-    };
-    result.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
-        ExitCode::FAILURE
-    })
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "a2akit", &mut script);
+            call::terminal::print(String::from_utf8_lossy(&script));
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+/// Whether flags that could not be parsed ask for JSON all the same.
+fn asks_for_json() -> bool {
+    let words: Vec<_> = std::env::args_os().collect();
+    words.windows(2).any(|pair| (pair[0] == "-o" || pair[0] == "--output") && pair[1] == "json")
+        || words.iter().any(|word| word == "-ojson" || word == "--output=json")
 }

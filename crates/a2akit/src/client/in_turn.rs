@@ -20,13 +20,17 @@ impl Client {
     /// Its calls end with the turn's deadline or cancellation. If the turn is cut short, the remote
     /// tasks that it sent messages to are canceled. It counts hops in a header, and refuses to call
     /// past [`max_hops`](super::ClientBuilder::max_hops), so a loop of agents fails instead of spinning.
+    /// The request's W3C trace context goes with every call.
     pub fn within(&self, request: &Request) -> Self {
         let hops =
             request.context().header(HOPS).and_then(|hops| hops.parse().ok()).unwrap_or(0u32);
+        let mut traced = self.clone();
+        let headers = &mut Arc::make_mut(&mut traced.options).context.headers;
+        crate::telemetry::w3c::carry(&request.context().headers, headers);
         let turn =
-            Turn { outside: self.clone(), scope: request.scope(), hops, open: Mutex::default() };
+            Turn { outside: traced.clone(), scope: request.scope(), hops, open: Mutex::default() };
         let mut bound =
-            Self { service: Arc::new(InTurn(Arc::new(turn))), cancelable: true, ..self.clone() };
+            Self { service: Arc::new(InTurn(Arc::new(turn))), cancelable: true, ..traced };
         Arc::make_mut(&mut bound.options).context.deadline = request.scope().deadline();
         bound
     }

@@ -14,7 +14,7 @@ async fn the_command_that_it_suggests_works() {
     let (_, args) = hint.split_once("a2akit ").unwrap();
     let output = a2akit(&args.split(' ').collect::<Vec<_>>()).output().await.unwrap();
     assert!(output.status.success());
-    assert_eq!(String::from_utf8_lossy(&output.stdout), "hello\n");
+    assert!(String::from_utf8_lossy(&output.stdout).ends_with("\nText:\nhello\n\n"));
     assert!(server.child.try_wait().unwrap().is_none());
 }
 

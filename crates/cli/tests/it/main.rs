@@ -1,10 +1,18 @@
 //! Tests that drive the real binary.
 
 mod agentcore;
+mod calling;
+mod cards;
+mod config;
 mod conformance;
 mod demo_server;
 #[cfg(unix)]
 mod durability;
-mod security;
+mod exec;
 mod gateway;
+mod interop;
+mod proxy;
+mod run;
+mod security;
 mod support;
+mod telemetry;

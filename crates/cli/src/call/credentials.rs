@@ -1,0 +1,99 @@
+//! The flags by which a caller proves who it is, and says whom it trusts.
+
+use std::path::PathBuf;
+
+use a2akit::ClientBuilder;
+use a2akit::auth::{KeySet, Keyring, OAuthClient};
+use a2akit::tls::ClientConfig;
+
+use super::{insecure, terminal};
+use crate::security::read_keys;
+
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct Credentials {
+    /// A bearer token
+    #[arg(
+        long,
+        global = true,
+        env = "A2ACLI_BEARER",
+        hide_env_values = true,
+        value_name = "TOKEN"
+    )]
+    pub(crate) bearer: Option<String>,
+    /// An API key, sent where the card says
+    #[arg(long, global = true, env = "A2ACLI_API_KEY", hide_env_values = true, value_name = "KEY")]
+    api_key: Option<String>,
+    /// Get tokens as this OAuth client, from where the card says
+    #[arg(long, global = true, env = "A2ACLI_OAUTH_CLIENT", value_name = "ID")]
+    oauth_client: Option<String>,
+    /// That client's secret
+    #[arg(
+        long,
+        global = true,
+        env = "A2ACLI_OAUTH_SECRET",
+        hide_env_values = true,
+        value_name = "SECRET"
+    )]
+    oauth_secret: Option<String>,
+    /// A client certificate chain for TLS, in PEM
+    #[arg(long, global = true, env = "A2ACLI_CERT", value_name = "FILE")]
+    cert: Option<PathBuf>,
+    /// Its private key, in PEM [default: in the same file]
+    #[arg(long, global = true, env = "A2ACLI_KEY", value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// The authorities to trust for TLS, in PEM, in place of the platform's
+    #[arg(long, global = true, env = "A2ACLI_CA", value_name = "FILE")]
+    pub(crate) ca: Option<PathBuf>,
+    /// Do not check the agent's TLS certificate
+    #[arg(long, global = true)]
+    insecure: bool,
+    /// Refuse a card that none of these public keys signed
+    #[arg(long, global = true, env = "A2ACLI_JWKS", value_name = "FILE")]
+    pub(crate) jwks: Option<PathBuf>,
+}
+
+impl Credentials {
+    pub(super) fn are_given(&self) -> bool {
+        self.bearer.is_some()
+            || self.api_key.is_some()
+            || self.oauth_client.is_some()
+            || self.cert.is_some()
+    }
+
+    /// A bearer token alone is a plain header, since many cards that need one do not say so.
+    pub(super) fn apply(&self, mut builder: ClientBuilder) -> anyhow::Result<ClientBuilder> {
+        let oauth = match (&self.oauth_client, &self.oauth_secret) {
+            (Some(id), Some(secret)) => Some(OAuthClient::new(id, secret.trim())),
+            (None, None) => None,
+            _ => anyhow::bail!("--oauth-client and --oauth-secret need each other"),
+        };
+        if self.api_key.is_some() || oauth.is_some() {
+            let keyring = oauth.into_iter().fold(Keyring::new(), Keyring::oauth);
+            let keyring = self.api_key.iter().map(|it| it.trim()).fold(keyring, Keyring::api_key);
+            builder = builder
+                .keyring(self.bearer.iter().map(|it| it.trim()).fold(keyring, Keyring::bearer));
+        }
+        if let Some(file) = &self.jwks {
+            builder = builder.require_signature(read_keys(file, KeySet::from_json)?);
+        }
+        Ok(self.tls()?.into_iter().fold(builder, ClientBuilder::tls))
+    }
+
+    /// `None` where the defaults will do.
+    pub(crate) fn tls(&self) -> anyhow::Result<Option<ClientConfig>> {
+        anyhow::ensure!(self.cert.is_some() || self.key.is_none(), "--key needs --cert");
+        if self.ca.is_none() && self.cert.is_none() && !self.insecure {
+            return Ok(None);
+        }
+        let identity = self.cert.as_deref().map(|cert| (cert, self.key.as_deref().unwrap_or(cert)));
+        let mut config = a2akit::tls::client(self.ca.as_deref(), identity)?;
+        if self.insecure {
+            terminal::note(
+                "warning",
+                "--insecure: anyone on the way can read and change this call",
+            );
+            insecure::trust_anyone(&mut config);
+        }
+        Ok(Some(config))
+    }
+}

@@ -1,0 +1,185 @@
+//! What the commands that call an agent share: their flags, their time limit and how they end.
+
+pub(crate) mod credentials;
+pub(crate) mod failure;
+mod insecure;
+mod render;
+mod runtime;
+pub(crate) mod target;
+pub(crate) mod terminal;
+mod wire;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use a2akit::{Client, Event, SendMessageResponse, Task, TaskState, TaskStream};
+use serde::Serialize;
+
+use self::failure::Failure;
+use self::target::Target;
+use self::terminal::Terminal;
+use crate::input;
+
+#[derive(Clone, clap::Args)]
+#[group(id = "call")]
+pub(crate) struct Options {
+    #[command(flatten, next_help_heading = "Agent")]
+    pub(crate) target: Target,
+    /// How long to wait before giving up, such as 30s or 5m [default: as long as the task runs]
+    #[arg(long, global = true, env = "A2ACLI_TIMEOUT", value_name = "TIME", value_parser = input::duration)]
+    pub(crate) timeout: Option<Duration>,
+    /// How often `task get --wait` asks
+    #[arg(long, global = true, env = "A2ACLI_POLL_INTERVAL", value_name = "TIME", default_value = "2s", value_parser = input::duration)]
+    pub(crate) poll_interval: Duration,
+    /// The format
+    #[arg(
+        short,
+        long,
+        global = true,
+        env = "A2ACLI_OUTPUT",
+        default_value = "text",
+        help_heading = "Output"
+    )]
+    pub(crate) output: Format,
+    /// Print events as they come; as JSON, one a line
+    #[arg(long, global = true, help_heading = "Output")]
+    pub(crate) stream: bool,
+    /// Print only what the agent said, with no labels or ids
+    #[arg(short, long, global = true, help_heading = "Output")]
+    pub(crate) quiet: bool,
+    /// Print the history, ids and metadata too
+    #[arg(long, global = true, conflicts_with = "quiet", help_heading = "Output")]
+    pub(crate) verbose: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+}
+
+/// One run of a calling command.
+pub(crate) struct Session {
+    pub(crate) options: Options,
+    pub(crate) terminal: Terminal,
+    /// The task being waited for, which a timeout or Ctrl-C must not lose.
+    pub(crate) waiting_for: Option<String>,
+}
+
+/// Runs a command within its time, and reports its failure in the chosen format.
+pub(crate) async fn run(
+    options: Options,
+    command: impl AsyncFnOnce(&mut Session) -> anyhow::Result<()>,
+) -> ExitCode {
+    let limit = options.timeout;
+    let mut session = Session { options, terminal: Terminal::default(), waiting_for: None };
+    let result = tokio::select! {
+        // The command goes first, so that Ctrl-C keeps its usual effect while it reads its input.
+        biased;
+        result = within(limit, command(&mut session)) => result,
+        _ = tokio::signal::ctrl_c() => Err(Failure::interrupted().into()),
+    };
+    session.terminal.settle();
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => session.failure(error).report(session.is_json()),
+    }
+}
+
+pub(crate) async fn within<T>(
+    limit: Option<Duration>,
+    work: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T> {
+    let Some(limit) = limit else { return work.await };
+    tokio::time::timeout(limit, work).await.map_err(|_| Failure::timeout(limit))?
+}
+
+impl Session {
+    pub(crate) async fn connect(&mut self) -> anyhow::Result<Client> {
+        self.options.target.connect(self.options.timeout).await
+    }
+
+    pub(crate) fn is_json(&self) -> bool {
+        self.options.output == Format::Json
+    }
+
+    pub(crate) fn failure(&self, error: anyhow::Error) -> Failure {
+        let failure = Failure::classify(error, self.options.target.has_credentials());
+        match &self.waiting_for {
+            Some(id) => failure.hint(format!(
+                "the task may still be running: {}",
+                self.options.target.command(&["task", "get", "--wait"], &[id])
+            )),
+            None => failure,
+        }
+    }
+
+    /// Prints `value` as JSON, or else lets `text` print it.
+    pub(crate) fn show(&mut self, value: &impl Serialize, text: impl FnOnce(&mut Self)) {
+        match self.is_json() {
+            true => self.terminal.json(value, !self.options.stream),
+            false => text(self),
+        }
+    }
+
+    /// Reads a stream until its task ends or pauses, printing each event under `--stream`.
+    ///
+    /// `answering` says that a pause in the first event is the one that our message answers.
+    pub(crate) async fn follow(
+        &mut self,
+        mut stream: TaskStream,
+        answering: bool,
+    ) -> anyhow::Result<SendMessageResponse> {
+        let (mut reply, mut stale, mut ended) = (None, answering, false);
+        while let Some(event) = self.terminal.waiting(stream.next()).await.transpose()? {
+            if self.waiting_for.is_none() {
+                self.waiting_for = stream.task().map(|task| task.id.clone());
+            }
+            let state = event.state().unwrap_or_default();
+            ended = state.is_terminal() || (state.is_interrupted() && !stale);
+            let seen = std::mem::take(&mut stale) && !ended;
+            if let Some(status) = event.status() {
+                self.terminal.progress(status);
+            }
+            if self.options.stream {
+                self.show(&event, |session| match &event {
+                    // The task as our message found it has been seen before.
+                    Event::Task(task) if seen => {
+                        session.ids(&task.id, &task.context_id, &task.status)
+                    }
+                    event => session.event(event, ended),
+                });
+            }
+            if let Event::Message(message) = event {
+                reply = Some(message);
+            } else if ended {
+                break;
+            }
+        }
+        self.waiting_for = None;
+        let Some(task) = stream.task() else {
+            return reply.map(Into::into).ok_or_else(|| anyhow::anyhow!("the agent sent nothing"));
+        };
+        if self.options.stream && !ended {
+            // The last thing printed must hold the ids and the state.
+            let last =
+                a2akit::TaskStatusUpdateEvent::new(&task.id, &task.context_id, task.status.clone());
+            let last = Event::from(last);
+            self.show(&last, |session| session.event(&last, true));
+        }
+        Ok(task.clone().into())
+    }
+
+    /// Names on stderr an outcome that needs the user's attention, since the exit code does not.
+    pub(crate) fn advise(&mut self, task: &Task) {
+        self.terminal.settle();
+        let (state, target) = (task.status.state, &self.options.target);
+        let name = render::state_name(state);
+        if state.is_interrupted() {
+            let command = target.command(&["send"], &["--task-id", &task.id, "--text", "REPLY"]);
+            terminal::note("hint", &format!("the task is {name}; answer with: {command}"));
+        } else if matches!(state, TaskState::Failed | TaskState::Rejected) {
+            terminal::note("warning", &format!("the task ended as {name}"));
+        }
+    }
+}

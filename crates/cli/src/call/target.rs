@@ -1,0 +1,248 @@
+//! Which agent to call and how: from flags to a connected client.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use a2akit::agentcore::Runtime;
+use a2akit::{AgentCard, Binding, Client, ClientBuilder, Error, ErrorKind, Version};
+use url::{Host, Url};
+
+use super::credentials::Credentials;
+use super::failure::Failure;
+use super::terminal;
+use super::wire::WireTrace;
+use crate::input;
+
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct Target {
+    /// The agent: its URL or host, its card's URL or file, or an AgentCore ARN
+    #[arg(
+        short,
+        long = "agent-card",
+        global = true,
+        env = "A2ACLI_AGENT_CARD",
+        value_name = "URL"
+    )]
+    pub(crate) agent: Option<String>,
+    /// jsonrpc, rest or grpc; repeatable, the preferred first [default: the card's first]
+    #[arg(long, global = true, env = "A2ACLI_TRANSPORT", value_name = "BINDING", value_delimiter = ',', value_parser = binding)]
+    pub(crate) transport: Vec<Binding>,
+    /// Speak 1.0 or 0.3, or fail [default: the newest that the agent offers]
+    #[arg(long, global = true, env = "A2ACLI_A2A_VERSION", value_name = "VERSION", value_parser = version)]
+    pub(crate) a2a_version: Option<Version>,
+    /// The tenant to call, on a server of many agents
+    #[arg(long, global = true, env = "A2ACLI_TENANT")]
+    pub(crate) tenant: Option<String>,
+    /// A header, or gRPC metadata, for every request; repeatable
+    #[arg(short = 'H', long, visible_alias = "header", global = true, value_name = "NAME:VALUE")]
+    pub(crate) svc_param: Vec<String>,
+    /// An extension to ask for; repeatable
+    #[arg(long, global = true, value_name = "URI")]
+    pub(crate) extension: Vec<String>,
+    #[command(flatten)]
+    pub(crate) credentials: Credentials,
+    /// The AgentCore session to call in [default: a new one, which is printed]
+    #[arg(long, global = true, env = "A2ACLI_SESSION_ID", value_name = "ID")]
+    pub(crate) session_id: Option<String>,
+    /// The AgentCore endpoint to call [default: DEFAULT]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub(crate) qualifier: Option<String>,
+    /// On 0.3 REST and gRPC, put base64 text in a file's bytes, as the Python SDKs do
+    #[arg(long, global = true)]
+    pub(crate) python_bytes: bool,
+    /// Print every request, reply and event on stderr, without credentials
+    #[arg(long, global = true)]
+    pub(crate) debug: bool,
+}
+
+/// Where a card is.
+pub(crate) enum Reference {
+    File(PathBuf),
+    Url(String),
+    Runtime(Runtime),
+}
+
+impl Target {
+    pub(crate) fn reference(&self) -> Result<Reference, Failure> {
+        let text = self.agent.as_deref().filter(|text| !text.is_empty());
+        let text = text.ok_or_else(|| Failure::usage("name the agent with -a URL"))?;
+        if Runtime::is_named_by(text) {
+            return text
+                .parse()
+                .map(Reference::Runtime)
+                .map_err(|it: Error| Failure::usage(it.message()));
+        }
+        if self.session_id.is_some() || self.qualifier.is_some() {
+            return Err(Failure::usage(
+                "--session-id and --qualifier are for an AgentCore runtime",
+            ));
+        }
+        if let Some(url) = Url::parse(text).ok().filter(|url| url.scheme() == "file") {
+            let path = url.to_file_path().map_err(|()| Failure::usage("-a: not a local file URL"));
+            return path.map(Reference::File);
+        }
+        if text.contains("://") {
+            return Ok(Reference::Url(text.into()));
+        }
+        let path = PathBuf::from(text);
+        let host = Url::parse(&format!("http://{text}")).ok();
+        let is_local = host.as_ref().and_then(Url::host).map(|host| match host {
+            Host::Domain(name) => name == "localhost",
+            Host::Ipv4(address) => address.is_loopback(),
+            Host::Ipv6(address) => address.is_loopback(),
+        });
+        // A mistyped file name must not be looked up as a host, and be sent credentials.
+        let names_a_file = text == "-"
+            || path.is_file()
+            || text.starts_with(['.', '/', '~'])
+            || (text.ends_with(".json")
+                && !text.contains("/.well-known/")
+                && is_local != Some(true));
+        Ok(match is_local {
+            Some(true) if !names_a_file => Reference::Url(format!("http://{text}")),
+            Some(false) if !names_a_file => Reference::Url(format!("https://{text}")),
+            _ => Reference::File(path),
+        })
+    }
+
+    pub(crate) fn has_credentials(&self) -> bool {
+        self.credentials.are_given()
+            || self.svc_param.iter().any(|it| it.to_ascii_lowercase().starts_with("authorization"))
+    }
+
+    /// Connects on the first preferred binding that the card offers, or else on the card's own.
+    pub(crate) async fn connect(&mut self, timeout: Option<Duration>) -> anyhow::Result<Client> {
+        let reference = self.reference()?;
+        let card = match &reference {
+            Reference::File(path) => Some(read_card(path)?),
+            Reference::Url(_) => None,
+            Reference::Runtime(runtime) => {
+                return self.connect_runtime(runtime.clone(), self.builder(timeout)?).await;
+            }
+        };
+        let mut preferred = self.transport.iter();
+        loop {
+            let (binding, mut builder) = (preferred.next(), self.builder(timeout)?);
+            if let Some(binding) = binding {
+                builder = builder.binding(*binding);
+            }
+            let connected = match (&reference, &card) {
+                (Reference::Url(url), _) => builder.connect(url).await,
+                (_, card) => builder.with_card(card.clone().unwrap_or_default()),
+            };
+            match (connected, binding) {
+                (Ok(client), _) => {
+                    if let Some(it) = client.interface().filter(|_| self.debug) {
+                        let (binding, version) = (&it.protocol_binding, &it.protocol_version);
+                        terminal::note("debug", &format!("{binding} {version} at {}", it.url));
+                    }
+                    return Ok(client);
+                }
+                (Err(error), Some(binding)) if is_not_offered(&error) => {
+                    terminal::note("warning", &format!("skipping {binding}: {}", error.message()));
+                }
+                (Err(error), _) => return Err(of_discovery(error)),
+            }
+        }
+    }
+
+    fn builder(&self, timeout: Option<Duration>) -> anyhow::Result<ClientBuilder> {
+        let mut builder =
+            Client::builder().python_bytes(self.python_bytes).wrap(a2akit::telemetry::trace_client);
+        // How a shell, or `serve --exec`, puts a program in a trace.
+        for name in ["traceparent", "tracestate"] {
+            let is_given =
+                self.headers()?.iter().any(|(given, _)| given.eq_ignore_ascii_case(name));
+            if let Some(value) = std::env::var(name.to_uppercase()).ok().filter(|_| !is_given) {
+                builder = builder.header(name, &value);
+            }
+        }
+        if self.debug {
+            builder = builder.wrap(|inner| Arc::new(WireTrace(inner)));
+        }
+        for (name, value) in self.headers()? {
+            builder = builder.header(name, &value);
+        }
+        builder = self.extension.iter().fold(builder, ClientBuilder::extension);
+        builder = self.a2a_version.into_iter().fold(builder, ClientBuilder::version);
+        builder = self.tenant.iter().fold(builder, ClientBuilder::tenant);
+        builder = timeout.into_iter().fold(builder, ClientBuilder::timeout);
+        Ok(self.credentials.apply(builder).map_err(Failure::usage)?)
+    }
+
+    /// No error repeats a value, which may be a secret.
+    pub(crate) fn headers(&self) -> Result<Vec<(&str, String)>, Failure> {
+        let mut headers = Vec::new();
+        for param in &self.svc_param {
+            let pair = param.split_once([':', '=']);
+            let (name, value) =
+                pair.ok_or_else(|| Failure::usage("write a header as NAME:VALUE"))?;
+            headers.push((name.trim(), value.trim().into()));
+        }
+        headers.extend(
+            self.credentials
+                .bearer
+                .iter()
+                .map(|it| ("authorization", format!("Bearer {}", it.trim()))),
+        );
+        Ok(headers)
+    }
+
+    /// A command for this same agent, safe to paste into a shell.
+    pub(crate) fn command(&self, name: &[&str], rest: &[&str]) -> String {
+        let flags = [
+            ("-a", &self.agent),
+            ("--tenant", &self.tenant),
+            ("--qualifier", &self.qualifier),
+            ("--session-id", &self.session_id),
+        ];
+        let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value.as_deref()?]));
+        let words = name.iter().copied().chain(flags.flatten()).chain(rest.iter().copied());
+        let words: Vec<_> = words.map(terminal::one_line).collect();
+        format!("a2akit {}", shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default())
+    }
+}
+
+pub(crate) fn read_card(path: &std::path::Path) -> Result<AgentCard, Failure> {
+    a2akit::v03::read_card(read_card_text(path)?.as_bytes()).map_err(|error| {
+        Failure::card_invalid(format!("{}: {}", input::name(path), error.message()))
+            .hint("`a2akit card validate` lists every problem")
+    })
+}
+
+pub(crate) fn read_card_text(path: &std::path::Path) -> Result<String, Failure> {
+    input::read_text(path).map_err(|error| match error.is::<std::io::Error>() {
+        true => Failure::card_not_found(error),
+        false => Failure::card_invalid(error),
+    })
+}
+
+pub(crate) fn is_not_offered(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::UnsupportedOperation | ErrorKind::VersionNotSupported)
+}
+
+/// Before any operation, an error is about the flags or the card, and is not the agent's.
+pub(super) fn of_discovery(error: Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::InvalidAgentResponse if error.message().contains("not an agent card") => {
+            Failure::card_invalid(error.message())
+                .hint("`a2akit card validate` lists every problem")
+                .into()
+        }
+        ErrorKind::InvalidAgentResponse if error.message().starts_with("found no") => {
+            Failure::card_not_found(error.message()).into()
+        }
+        ErrorKind::InvalidAgentResponse => Failure::card_invalid(error.message()).into(),
+        ErrorKind::InvalidParams => Failure::usage(error.message()).into(),
+        _ => error.into(),
+    }
+}
+
+pub(crate) fn binding(text: &str) -> Result<Binding, &'static str> {
+    text.parse().map_err(|_| "use jsonrpc, rest or grpc")
+}
+
+pub(crate) fn version(text: &str) -> Result<Version, &'static str> {
+    text.parse().ok().filter(|version| Version::ALL.contains(version)).ok_or("use 1.0 or 0.3")
+}

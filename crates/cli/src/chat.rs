@@ -1,0 +1,95 @@
+//! `a2akit chat`: a conversation, a line a turn.
+
+use std::io::{BufRead, IsTerminal, Write};
+use std::process::ExitCode;
+
+use a2akit::Conversation;
+use tokio::sync::mpsc;
+
+use crate::call::{self, Session, failure::Failure, terminal};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Go on in this context
+    #[arg(long, env = "A2ACLI_CONTEXT_ID", value_name = "ID")]
+    context_id: Option<String>,
+    #[command(flatten)]
+    call: call::Options,
+}
+
+pub(crate) async fn run(Args { context_id, mut call }: Args) -> anyhow::Result<ExitCode> {
+    let limit = call.timeout.take();
+    let chat = async |session: &mut Session| {
+        let typed = std::io::stdin().is_terminal();
+        if typed && !std::io::stdout().is_terminal() {
+            return Err(
+                Failure::usage("chat needs a terminal for its output, or piped input").into()
+            );
+        }
+        session.options.stream = true;
+        session.options.quiet |= typed && !session.options.verbose;
+        let client = call::within(limit, session.connect()).await?;
+        let mut conversation =
+            context_id.into_iter().fold(client.conversation(), Conversation::in_context);
+        if typed {
+            let name = terminal::one_line(&client.card().name);
+            terminal::note("chat", &format!("talking to {name}; Ctrl-D ends it"));
+        }
+        let mut lines = lines();
+        while let Some(line) = prompt(&mut lines, typed).await.transpose()? {
+            let line = line.trim_start_matches('\u{feff}');
+            if line.trim().is_empty() {
+                continue;
+            }
+            match call::within(limit, turn(session, &mut conversation, line)).await {
+                Err(error) if typed => {
+                    session.terminal.settle();
+                    session.failure(error).report(session.is_json());
+                    session.waiting_for = None;
+                }
+                result => result?,
+            }
+        }
+        if let Some(id) = conversation.context_id().filter(|_| typed) {
+            let command = session.options.target.command(&["chat"], &["--context-id", &id]);
+            eprintln!();
+            terminal::note("hint", &format!("go on with: {command}"));
+        }
+        Ok(())
+    };
+    Ok(call::run(call, chat).await)
+}
+
+async fn turn(
+    session: &mut Session,
+    conversation: &mut Conversation,
+    line: &str,
+) -> anyhow::Result<()> {
+    let answering = conversation.task_id().is_some();
+    let stream = session.terminal.waiting(conversation.stream(line)).await?;
+    let response = session.follow(stream, answering).await?;
+    session.terminal.settle();
+    if let Some(task) = response.as_task().filter(|task| task.status.state.is_terminal()) {
+        session.advise(task);
+    }
+    Ok(())
+}
+
+type Lines = mpsc::Receiver<std::io::Result<String>>;
+
+/// Read on a thread of their own, since a runtime cannot shut down during a blocking read.
+fn lines() -> Lines {
+    let (sender, receiver) = mpsc::channel(1);
+    std::thread::spawn(move || {
+        std::io::stdin().lock().lines().all(|line| sender.blocking_send(line).is_ok())
+    });
+    receiver
+}
+
+async fn prompt(lines: &mut Lines, typed: bool) -> Option<std::io::Result<String>> {
+    if typed {
+        let style = anstyle::AnsiColor::Cyan.on_default().bold();
+        _ = write!(anstream::stderr(), "{style}>{style:#} ");
+    }
+    lines.recv().await
+}

@@ -1,0 +1,95 @@
+//! `serve --exec`: an executor that runs a program for each turn.
+
+mod json_lines;
+mod process;
+
+use std::path::PathBuf;
+
+use a2akit::prelude::*;
+use a2akit::{ArtifactWriter, Error};
+
+use self::json_lines::JsonLines;
+use self::process::Process;
+
+pub(super) struct Exec {
+    pub(super) command: String,
+    pub(super) dir: Option<PathBuf>,
+    pub(super) json_lines: bool,
+}
+
+#[async_trait]
+impl Executor for Exec {
+    async fn execute(&self, request: Request, turn: Turn) -> Result<Outcome> {
+        let input = match self.json_lines {
+            true => json_lines::input(&request)?,
+            false if request.message().parts.iter().all(|it| it.as_text().is_some()) => {
+                request.text()
+            }
+            false => {
+                let problem = "this agent takes only text parts";
+                return Ok(turn.refuse(Error::new(ErrorKind::ContentTypeNotSupported, problem)));
+            }
+        };
+        let work = turn.start().await?;
+        let mut process = Process::start(&self.command, self.dir.as_deref(), &request, input)?;
+        let ending = tokio::select! {
+            ending = self.relay(&mut process, &work) => ending,
+            () = work.canceled() => Ok(Ending::Fail("The task was stopped.".into())),
+        };
+        process.stop().await;
+        Ok(match ending? {
+            Ending::Complete(None) => work.complete(),
+            Ending::Complete(Some(message)) => work.complete_with(message),
+            Ending::Fail(message) => work.fail(message),
+            Ending::Reject(message) => work.reject(message),
+            Ending::Ask(message) => work.ask(message),
+            Ending::RequireAuth(message) => work.require_auth(message),
+        })
+    }
+}
+
+enum Ending {
+    Complete(Option<Message>),
+    Fail(Message),
+    Reject(Message),
+    Ask(Message),
+    RequireAuth(Message),
+}
+
+impl Exec {
+    /// Turns the program's output into the task's updates, until it exits.
+    async fn relay(&self, process: &mut Process, work: &Work) -> Result<Ending> {
+        let (mut output, mut lines) = (work.artifact("output"), JsonLines::default());
+        loop {
+            let text = process.read().await?;
+            if self.json_lines {
+                if let Some(fault) = lines.feed(text.as_deref(), work, &mut output).await? {
+                    return Ok(Ending::Fail(fault.into()));
+                }
+            } else if let Some(text) = &text {
+                output.append(text.as_str()).await?;
+            }
+            if text.is_none() {
+                break;
+            }
+        }
+        finish(output).await?;
+        let status = process.exit().await?;
+        let mangled = "Some of the program's output was not UTF-8, and is shown as \u{fffd}.";
+        Ok(match (lines.ending, status.code()) {
+            (Some(ending @ (Ending::Fail(_) | Ending::Reject(_))), _) | (Some(ending), Some(0)) => {
+                ending
+            }
+            (None, Some(0)) => Ending::Complete(process.mangled.then(|| mangled.into())),
+            (_, Some(code)) => {
+                Ending::Fail(format!("The program exited with status {code}.").into())
+            }
+            (_, None) => Ending::Fail(format!("The program was ended by {status}.").into()),
+        })
+    }
+}
+
+/// A program that printed no text leaves no artifact.
+async fn finish(output: ArtifactWriter<'_>) -> Result<()> {
+    if output.parts() > 0 { output.finish().await } else { Ok(()) }
+}

@@ -1,0 +1,54 @@
+//! The flags for logs, traces and metrics.
+
+use a2akit::Server;
+use a2akit::telemetry::{self, Logs, LogsGuard, Metrics};
+use anyhow::Context;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Logs and traces")]
+pub(crate) struct Logging {
+    /// Log a line for every call on stderr [default: only warnings, as text]
+    #[arg(long, global = true, env = "A2AKIT_LOG", value_name = "FORMAT")]
+    log: Option<Format>,
+    /// Send spans to this OTLP/HTTP collector, such as http://localhost:4318
+    #[arg(
+        long,
+        global = true,
+        env = "OTEL_EXPORTER_OTLP_ENDPOINT",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
+    otlp_endpoint: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Logging {
+    pub(crate) fn install(self) -> anyhow::Result<LogsGuard> {
+        let filter = if self.log.is_some() { "warn,a2akit=info" } else { "warn" };
+        let mut logs = Logs::new(filter).json(self.log == Some(Format::Json));
+        if let Some(endpoint) = self.otlp_endpoint.filter(|url| !url.is_empty()) {
+            logs =
+                logs.otlp(endpoint, std::env::var("OTEL_SERVICE_NAME").unwrap_or("a2akit".into()));
+        }
+        Ok(logs.install()?)
+    }
+}
+
+/// Adds spans if anything wants them, and metrics if they have an address. Returns their URL too.
+pub(crate) async fn observe(
+    server: Server,
+    metrics_address: Option<&str>,
+) -> anyhow::Result<(Server, Option<String>)> {
+    let server = server.wrap(telemetry::trace_server);
+    let Some(address) = metrics_address else { return Ok((server, None)) };
+    let listener = tokio::net::TcpListener::bind(address).await;
+    let listener = listener.with_context(|| format!("cannot serve metrics on {address}"))?;
+    let (url, metrics) = (format!("http://{}/metrics", listener.local_addr()?), Metrics::default());
+    tokio::spawn(axum::serve(listener, metrics.router()).into_future());
+    Ok((server.wrap(move |service| metrics.wrap(service)), Some(url)))
+}

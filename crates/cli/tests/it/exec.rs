@@ -1,0 +1,159 @@
+//! `serve --exec`, with real programs.
+
+use std::path::Path;
+
+use a2akit::prelude::*;
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::run::{call, run, serve, signal, until};
+use crate::support::{Served, a2akit};
+
+async fn connect(served: &Served) -> Client {
+    Client::connect(&served.url).await.unwrap()
+}
+
+#[tokio::test]
+async fn the_text_goes_only_to_stdin_and_the_ids_to_the_environment() {
+    let command = r#"echo "$# $A2A_TASK_ID $A2A_CONTEXT_ID"; cat"#;
+    let server = serve(&["--exec", command]).await;
+    // More than a pipe holds, so that writing stdin must not wait for stdout or the reverse.
+    let text = "'; echo \"$(id)\" `id` é\n".repeat(20_000);
+    let response = connect(&server).await.send(text.as_str()).await.unwrap();
+    let task = response.as_task().unwrap();
+    assert_eq!(task.status.state, TaskState::Completed);
+    assert!(task.text() == format!("0 {} {}\n{text}", task.id, task.context_id));
+    assert!(run(&["card", "validate", &server.url]).await.field("Valid").starts_with("yes"));
+    let data = call(&server.url, &["send", "--data", "{}", "-o", "json"]).await;
+    assert_eq!(data.failure(), (1, "ContentTypeNotSupportedError".into()));
+}
+
+#[tokio::test]
+async fn stdout_streams_as_it_is_written_in_whole_characters() {
+    let dir = tempfile::tempdir().unwrap();
+    let command = r"printf 'a\342\202'; until [ -e go ]; do sleep 0.02; done; printf '\254'";
+    let server = serve(&["--exec", command, "--dir", dir.path().to_str().unwrap()]).await;
+    let (mut stream, mut chunks) = (connect(&server).await.stream("").await.unwrap(), Vec::new());
+    while let Some(event) = stream.next().await {
+        if let Event::ArtifactUpdate(update) = event.unwrap() {
+            chunks.push(update.artifact.text());
+            std::fs::write(dir.path().join("go"), "").unwrap();
+        }
+    }
+    assert_eq!(chunks, ["a", "€", ""]);
+}
+
+#[tokio::test]
+async fn the_exit_status_decides_and_stderr_stays_private() {
+    let server = serve(&["--exec", "echo secret >&2; echo partial; eval \"$(cat)\""]).await;
+    for (input, state, message) in [
+        ("exit 3", "FAILED", "exited with status 3"),
+        ("kill -9 $$", "FAILED", "SIGKILL"),
+        (r"printf '\377'", "COMPLETED", "not UTF-8"),
+        ("sleep 600 &", "COMPLETED", "partial"),
+    ] {
+        let ran = call(&server.url, &["send", input]).await;
+        assert_eq!(ran.field("State"), state);
+        let shown = &ran.stdout;
+        assert!(
+            shown.contains(message) && shown.contains("partial") && !shown.contains("secret"),
+            "{shown}"
+        );
+    }
+}
+
+/// Whether the process whose id is in `file` runs. A zombie does not.
+fn runs(file: &Path) -> bool {
+    let pid = std::fs::read_to_string(file).unwrap_or_default();
+    let ps =
+        std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap();
+    ps.status.success() && !ps.stdout.trim_ascii().starts_with(b"Z")
+}
+
+#[tokio::test]
+async fn cancel_timeout_and_shutdown_end_the_whole_group() {
+    let command = r#"trap '' TERM; sleep 600 & echo $! > "$(cat)"; wait"#;
+    let dir = tempfile::tempdir().unwrap();
+    let case = async |how: &str, timeout: &str| {
+        let server = serve(&["--exec", command, "--timeout", timeout, "--drain", "0.2"]).await;
+        let (client, file) = (connect(&server).await, dir.path().join(how));
+        let started = client.submit(file.to_str().unwrap()).await.unwrap();
+        let id = &started.as_task().unwrap().id;
+        until("the program starts", async || runs(&file)).await;
+        match how {
+            "cancel" => {
+                assert_eq!(client.cancel(id).await.unwrap().status.state, TaskState::Canceled)
+            }
+            "timeout" => assert_eq!(client.wait(id).await.unwrap().status.state, TaskState::Failed),
+            _ => signal(&server, Signal::TERM),
+        }
+        until("the grandchild ends", async || !runs(&file)).await;
+    };
+    tokio::join!(case("cancel", "1h"), case("timeout", "5s"), case("shutdown", "1h"));
+}
+
+#[tokio::test]
+async fn only_so_many_programs_run_at_once() {
+    let server = serve(&["--exec", "while echo; do sleep 1; done", "--max-queued", "1"]).await;
+    let client = Client::builder().retries(0).connect(&server.url).await.unwrap();
+    let mut states = Vec::new();
+    for _ in 0..17 {
+        let id = client.submit("").await.unwrap().as_task().unwrap().id.clone();
+        states.push(client.get_task(&id).await.unwrap().status.state);
+    }
+    assert_eq!(states, [&[TaskState::Working; 16][..], &[TaskState::Submitted]].concat());
+    assert_eq!(client.submit("").await.unwrap_err().kind(), ErrorKind::RateLimited);
+}
+
+#[tokio::test]
+async fn the_python_example_asks_and_its_task_outlives_a_restart() {
+    let dir = tempfile::tempdir().unwrap();
+    let program = format!("python3 '{}/examples/word_count.py'", env!("CARGO_MANIFEST_DIR"));
+    let start = async || {
+        let mut command =
+            a2akit(&["serve", "--listen", "127.0.0.1:0", "--json-lines", "--exec", &program]);
+        command.current_dir(&dir).env_remove("A2AKIT_STORE");
+        Served::start(command).await
+    };
+    let mut server = start().await;
+    let asked = connect(&server).await.send(Part::raw("b a b é")).await.unwrap();
+    let asked = asked.as_task().unwrap();
+    assert_eq!(asked.status.state, TaskState::InputRequired);
+    server.child.kill().await.unwrap();
+
+    let server = start().await;
+    let done =
+        connect(&server).await.send(Message::user("1").with_task_id(&asked.id)).await.unwrap();
+    let done = done.as_task().unwrap();
+    assert_eq!((done.status.state, done.text().as_str()), (TaskState::Completed, "4 words\n"));
+    assert_eq!(done.artifacts[1].parts[0].as_data(), Some(&json!({"b": 2})));
+    assert!(done.history.iter().any(|message| message.text() == "Counting"));
+}
+
+#[tokio::test]
+async fn json_lines_are_obeyed_or_their_fault_is_named() {
+    let program = "python3 -c 'import json, sys; print(json.load(sys.stdin)[\"text\"], end=\"\")'";
+    let server = serve(&["--json-lines", "--exec", program]).await;
+    let client = connect(&server).await;
+    let chunk =
+        |key: &str, text: &str| json!({key: {"artifactId": "a", "parts": [{"text": text}]}});
+    for (lines, state, text) in [
+        (
+            format!("{}\r\n\n{}", chunk("artifact", "x"), chunk("append", "y")),
+            TaskState::Completed,
+            "xy",
+        ),
+        (json!({"reject": [{"text": "no"}]}).to_string(), TaskState::Rejected, "no"),
+        (json!({"requireAuth": "log in"}).to_string(), TaskState::AuthRequired, "log in"),
+        ("{\"status\": \"fine\"}\nnot json\n".into(), TaskState::Failed, "Line 2 of the program's"),
+        (
+            json!({"ask": "a", "text": "b"}).to_string(),
+            TaskState::Failed,
+            "Line 1 of the program's",
+        ),
+    ] {
+        let response = client.send(lines).await.unwrap();
+        assert_eq!(response.as_task().unwrap().status.state, state);
+        assert!(response.text().starts_with(text), "{response:?}");
+    }
+}
