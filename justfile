@@ -11,16 +11,33 @@ test-postgres:
 # Format the Rust code
 fmt:
     cargo fmt --all
-    rustfmt --edition 2024 $(git ls-files 'bench/*.rs')
+    rustfmt --edition 2024 $(git ls-files 'bench/*.rs' 'fuzz/*.rs')
 
-# Check formatting, lints and generated code
+# Check formatting, lints and types
 lint:
     cargo fmt --all --check
-    rustfmt --check --edition 2024 $(git ls-files 'bench/*.rs')
+    rustfmt --check --edition 2024 $(git ls-files 'bench/*.rs' 'fuzz/*.rs')
     cargo clippy --workspace --all-targets --locked -- -D warnings
-    cargo run -p a2akit-codegen -- --check
-    interop/install.sh
+    shellcheck .ci/run $(git ls-files '*.sh')
     interop/lint.sh
+
+# Check that each main feature set compiles alone
+features:
+    scripts/features.sh
+
+# Check the licences of all dependencies; needs cargo-deny
+licenses:
+    cargo deny check licenses
+
+# Build every package, and compile each from its own files alone
+package:
+    cargo package --workspace --locked --exclude a2akit-codegen --exclude a2akit-examples
+
+# Check the public API against an earlier revision; needs cargo-semver-checks
+semver revision="origin/main":
+    cargo semver-checks --workspace --exclude a2akit-http --exclude a2akit-cli \
+        --exclude a2akit-codegen --exclude a2akit-examples \
+        --release-type minor --baseline-rev {{ quote(revision) }}
 
 # Regenerate the gRPC code and the descriptor sets from proto/
 codegen:

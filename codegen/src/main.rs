@@ -1,6 +1,6 @@
-//! Writes the checked-in files that derive from `proto/`; with `--check`, only compares them.
+//! Writes the checked-in files that derive from `proto/`.
 
-use std::{collections::BTreeMap, env, error::Error, fs, path::Path, process::ExitCode};
+use std::{collections::BTreeMap, error::Error, fs, path::Path};
 
 use prost_build::Module;
 
@@ -10,32 +10,22 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const VERSIONS: [(&str, &str); 2] = [("lf/a2a/v1/a2a.proto", "v10"), ("a2a/v1/a2a.proto", "v03")];
 const ERROR_DETAILS: [&str; 2] = ["google/rpc/status.proto", "google/rpc/error_details.proto"];
 const GRPC_OUTPUT: &str = "crates/grpc/src/generated";
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
-fn main() -> Result<ExitCode> {
-    let check = match env::args().skip(1).collect::<Vec<_>>().as_slice() {
-        [] => false,
-        [flag] if flag == "--check" => true,
-        _ => {
-            eprintln!("usage: a2akit-codegen [--check]");
-            return Ok(ExitCode::from(2));
-        }
-    };
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
-    let mut exit = ExitCode::SUCCESS;
-    for (name, content) in generate(&root.join("proto"))? {
-        let path = root.join(&name);
-        if fs::read(&path).is_ok_and(|current| current == content) {
-            continue;
-        }
-        if check {
-            eprintln!("{name} does not match proto/: run `cargo run -p a2akit-codegen`");
-            exit = ExitCode::FAILURE;
-        } else {
-            fs::write(&path, content).map_err(|error| format!("cannot write {name}: {error}"))?;
-            println!("wrote {name}");
-        }
+fn main() -> Result<()> {
+    for (name, content) in outdated()? {
+        let written = fs::write(Path::new(ROOT).join(&name), content);
+        written.map_err(|error| format!("cannot write {name}: {error}"))?;
+        println!("wrote {name}");
     }
-    Ok(exit)
+    Ok(())
+}
+
+fn outdated() -> Result<BTreeMap<String, Vec<u8>>> {
+    let root = Path::new(ROOT);
+    let mut files = generate(&root.join("proto"))?;
+    files.retain(|name, content| !fs::read(root.join(name)).is_ok_and(|now| now == *content));
+    Ok(files)
 }
 
 /// Every derived file, by its path in the repository.
@@ -63,4 +53,10 @@ fn messages(proto: &Path, file: &str) -> Result<String> {
         prost_build::Config::new().bytes(["."]).btree_map(["."]).generate(requests)?;
     let code = modules.remove(&wanted).ok_or("no code was generated")?;
     Ok(format!("// @generated from proto/{file} by `cargo run -p a2akit-codegen`.\n{code}"))
+}
+
+#[test]
+fn the_checked_in_files_match_the_schemas() {
+    let names: Vec<_> = outdated().unwrap().into_keys().collect();
+    assert!(names.is_empty(), "run `just codegen` to bring {names:?} up to date");
 }

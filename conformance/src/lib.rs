@@ -17,6 +17,7 @@
 
 mod acts;
 #[cfg(feature = "cli")]
+#[doc(hidden)]
 pub mod cli;
 mod client;
 mod driver;

@@ -9,9 +9,21 @@ pub mod shelf_vision;
 
 #[cfg(doctest)]
 mod guides {
-    #[doc = include_str!("../../docs/agents.md")]
-    struct Agents;
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!(concat!("../../", $path))]
+            struct $name;
+        )*};
+    }
 
-    #[doc = include_str!("../../docs/clients.md")]
-    struct Clients;
+    pages! {
+        Readme: "README.md",
+        AgentCore: "docs/agentcore.md",
+        Agents: "docs/agents.md",
+        Clients: "docs/clients.md",
+        Deployment: "docs/deployment.md",
+        Operations: "docs/operations.md",
+        Orchestration: "docs/orchestration.md",
+        Security: "docs/security.md",
+    }
 }

@@ -19,6 +19,15 @@ use crate::{
 };
 
 /// Tests a client in A2A 1.0, on every binding, one check at a time.
+///
+/// ```no_run
+/// # async fn example() -> Result<(), a2akit_conformance::Error> {
+/// use a2akit_conformance::{Exec, Options, run_client};
+///
+/// let report = run_client(&mut Exec::new("python3 adapter.py"), &Options::default()).await?;
+/// assert!(report.passed(), "{report}");
+/// # Ok(()) }
+/// ```
 pub async fn run_client(adapter: &mut impl Adapter, options: &Options) -> Result<Report, Error> {
     let cases = acts::load(&options.case_files)?;
     plan::check_patterns(&cases, options)?;

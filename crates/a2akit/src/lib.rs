@@ -17,6 +17,17 @@
 //! assert_eq!(client.send("world").await?.text(), "Hello, world!");
 //! # Ok(()) }
 //! ```
+//!
+//! | Feature | Adds | Default |
+//! |---|---|---|
+//! | `server`, `client` | `Server` with the engine; `Client`. Both together add `Relay` | yes |
+//! | `jsonrpc`, `rest`, `grpc` | That binding, for each side that is on | yes |
+//! | `auth` | Authenticators, client credentials, signed cards, and `webhook` | yes |
+//! | `agentcore` | Hosting on, and calling, Amazon Bedrock AgentCore | yes |
+//! | `sigv4` | Signing AgentCore calls with AWS credentials | no |
+//! | `sqlite`, `postgres` | `SqlStore` | no |
+//! | `logs`, `otlp`, `metrics` | See [`telemetry`] | no |
+//! | `test-kit` | `store::kit`, which checks a store of your own | no |
 
 #[cfg(feature = "client")]
 mod client;

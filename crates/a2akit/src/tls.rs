@@ -1,5 +1,11 @@
 //! TLS settings from PEM files, for [`Server::tls`](crate::Server::tls) and
 //! [`ClientBuilder::tls`](crate::ClientBuilder::tls).
+//!
+//! ```no_run
+//! let server = a2akit::tls::server("chain.pem".as_ref(), "key.pem".as_ref(), None)?;
+//! let client = a2akit::tls::client(Some("ca.pem".as_ref()), None)?;
+//! # std::io::Result::Ok(())
+//! ```
 
 use std::fmt::Display;
 use std::io;

@@ -35,6 +35,7 @@ fn variable(name: &str) -> Option<String> {
 
 /// Adds `/ping` to JSON-RPC routes, and gives their errors the status 200: the platform would
 /// replace any other with a 424 of its own. The instance is kept alive while it is `busy`.
+#[doc(hidden)]
 pub fn adapt(routes: Router, busy: impl Fn() -> bool + Clone + Send + Sync + 'static) -> Router {
     let now = || UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
     let last = Arc::new(Mutex::new((false, now())));

@@ -50,6 +50,7 @@ impl Error {
     }
 
     /// The error for a message that holds more than `limit` values.
+    #[doc(hidden)]
     pub fn too_many_values(limit: usize) -> Self {
         Self::new(ErrorKind::TooLarge, format!("the message is over the limit of {limit} values"))
     }

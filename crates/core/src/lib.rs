@@ -1,6 +1,26 @@
 //! The Agent2Agent (A2A) protocol, with no I/O: its types, errors, versions and task state
 //! machine, and the [`A2aService`] trait that every engine, binding and client meets at.
 //!
+//! A binding of your own needs only this crate. It decodes a call, makes it and encodes the
+//! answer; every rule of the protocol is behind the trait.
+//!
+//! ```
+//! use a2akit_core::{A2aService, Answer, Call, CallContext, Result};
+//! use futures_util::TryStreamExt;
+//!
+//! /// Answers a line such as `GetTask {"id":"…"}` with lines of JSON.
+//! async fn answer(agent: &dyn A2aService, line: &str) -> Result<Vec<serde_json::Value>> {
+//!     let (method, json) = line.split_once(' ').unwrap_or((line, "{}"));
+//!     let call = Call::from_json(method.parse()?, json.as_bytes())?;
+//!     match agent.call(CallContext::default(), call).await?.value {
+//!         Answer::Stream(items) => {
+//!             items.map_ok(|item| serde_json::json!(item.event)).try_collect().await
+//!         }
+//!         answer => Ok(vec![serde_json::json!(answer)]),
+//!     }
+//! }
+//! ```
+//!
 //! "§" refers to the A2A 1.0 specification.
 
 #[macro_use]
@@ -16,12 +36,14 @@ mod limits;
 mod model;
 mod operation;
 mod service;
+#[doc(hidden)]
 pub mod v03;
 mod validate;
 mod version;
 
 pub use async_trait::async_trait;
 pub use auth::{Authenticator, Caller, Credentials};
+pub use bytes::Bytes;
 pub use context::{CallContext, Peer, Reply, ResponseMeta};
 pub use error::{Error, Result};
 pub use error_kind::ErrorKind;

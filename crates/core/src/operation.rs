@@ -77,6 +77,17 @@ impl Operation {
     }
 }
 
+impl std::str::FromStr for Operation {
+    type Err = Error;
+
+    /// Reads a 1.0 method name.
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.iter().copied().find(|it| it.as_str() == name).ok_or_else(|| {
+            Error::new(ErrorKind::MethodNotFound, format!("no method is named {name:.100}"))
+        })
+    }
+}
+
 impl std::fmt::Display for Operation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(self.as_str())

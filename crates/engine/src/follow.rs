@@ -66,6 +66,13 @@ impl Follower {
         })
     }
 
+    /// The finished task, if the entries at hand lead to it with no pause on the way.
+    pub(crate) fn result(&self) -> Option<Task> {
+        let ends = self.ready.back()?.event.state()?.is_terminal();
+        let plain = ends && self.ready.iter().all(|entry| entry.mark.is_none());
+        plain.then(|| self.watch.take_result())?
+    }
+
     /// Folds the log onto `task` until a blocking send may return.
     pub(crate) async fn settle(mut self, mut task: Task, message: u64) -> Result<Task> {
         loop {

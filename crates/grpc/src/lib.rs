@@ -7,7 +7,7 @@
 //! integers are exact up to 2^53 and rounded beyond it; send larger ones as strings.
 //!
 //! Version 0.3 has no tenants and no `ListTasks`, and reads a history length of 0 as unset.
-//! [`a2akit_core::v03`] carries the rest of what it lacks.
+//! The rest of what it lacks travels in metadata.
 
 #![cfg(any(feature = "server", feature = "client"))]
 // Each side uses half of the codec.

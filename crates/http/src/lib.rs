@@ -1,7 +1,7 @@
 //! What the JSON-RPC and HTTP+JSON bindings of A2A share: bodies, Server-Sent Events, the card.
 //!
-//! An application needs three things from here: `server::card_router`, `client::Sender` and
-//! `client::discover`. The rest is for writing a binding.
+//! This crate is internal, and may change in any release. What an application needs of it is
+//! exported by `a2akit-jsonrpc` and `a2akit-rest`.
 
 #[cfg(feature = "client")]
 pub mod client;

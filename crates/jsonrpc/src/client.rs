@@ -13,6 +13,19 @@ use serde_json::value::RawValue;
 /// One JSON-RPC interface of an agent.
 ///
 /// The context's deadline bounds a unary call or the opening of a stream. It never retries.
+///
+/// ```no_run
+/// use a2akit_core::*;
+/// use a2akit_jsonrpc::{JsonRpcTransport, Sender, discover};
+///
+/// # async fn call() -> Result<()> {
+/// let (sender, context) = (Sender::new(Limits::default(), None)?, CallContext::default());
+/// let card = discover(&sender, "http://127.0.0.1:9000", &context).await?.value.card;
+/// let interface = select_interface(&card, &[Binding::JsonRpc], Version::ALL)?;
+/// let agent = JsonRpcTransport::new(sender, interface)?;
+/// println!("{}", agent.send_message(context, "hello".into()).await?.value.text());
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct JsonRpcTransport {
     endpoint: Endpoint,

@@ -10,15 +10,21 @@ mod request;
 #[cfg(feature = "server")]
 mod server;
 
+#[cfg(any(feature = "client", feature = "server"))]
 use a2akit_core::{Operation, Version};
 
+#[cfg(feature = "client")]
+pub use a2akit_http::client::{FoundCard, Sender, discover};
+#[cfg(feature = "server")]
+pub use a2akit_http::server::{CardOptions, card_router};
 #[cfg(feature = "client")]
 pub use client::JsonRpcTransport;
 #[cfg(feature = "server")]
 pub use server::router;
 
 /// The method name of an operation, if the version has one.
-pub fn method_name(operation: Operation, version: Version) -> Option<&'static str> {
+#[cfg(any(feature = "client", feature = "server"))]
+fn method_name(operation: Operation, version: Version) -> Option<&'static str> {
     use Operation::*;
     if version != Version::V0_3 {
         return Some(operation.as_str());

@@ -20,6 +20,14 @@ use crate::request::{Request, Requests};
 ///
 /// It merges with the REST and card routers. Under a prefix, `Router::nest_service` answers with
 /// and without a final slash, and `Router::nest` only without.
+///
+/// ```
+/// # fn mount(agent: std::sync::Arc<dyn a2akit_core::A2aService>) {
+/// let card = a2akit_jsonrpc::card_router(agent.clone(), Default::default());
+/// let routes = a2akit_jsonrpc::router(agent, Default::default()).merge(card);
+/// let site: axum::Router = axum::Router::new().nest_service("/agent", routes);
+/// # }
+/// ```
 pub fn router(service: Arc<dyn A2aService>, limits: Limits) -> Router {
     let server = Arc::new(Server { service, limits });
     let root = post(move |request| server.serve(request));

@@ -12,6 +12,19 @@ use crate::Options;
 ///
 /// The context's deadline bounds a unary call or the opening of a stream. It never retries, but
 /// where servers disagree on the form of a request, a refusal of one form is followed by the other.
+///
+/// ```no_run
+/// use a2akit_core::*;
+/// use a2akit_rest::{RestTransport, Sender, discover};
+///
+/// # async fn call() -> Result<()> {
+/// let (sender, context) = (Sender::new(Limits::default(), None)?, CallContext::default());
+/// let card = discover(&sender, "http://127.0.0.1:9000", &context).await?.value.card;
+/// let interface = select_interface(&card, &[Binding::Rest], Version::ALL)?;
+/// let agent = RestTransport::new(sender, interface, Default::default())?;
+/// println!("{}", agent.send_message(context, "hello".into()).await?.value.text());
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct RestTransport {
     endpoint: Endpoint,

@@ -11,6 +11,10 @@ mod route;
 mod server;
 
 #[cfg(feature = "client")]
+pub use a2akit_http::client::{FoundCard, Sender, discover};
+#[cfg(feature = "server")]
+pub use a2akit_http::server::{CardOptions, card_router};
+#[cfg(feature = "client")]
 pub use client::RestTransport;
 #[cfg(feature = "server")]
 pub use server::router;

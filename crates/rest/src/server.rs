@@ -21,6 +21,13 @@ use crate::route::Route;
 /// `/{tenant}`. No tenant can be named `tasks` or `v1`.
 ///
 /// It merges with the JSON-RPC and card routers, and nests under any prefix.
+///
+/// ```
+/// # fn mount(agent: std::sync::Arc<dyn a2akit_core::A2aService>) {
+/// let routes = a2akit_rest::router(agent, Default::default(), Default::default());
+/// let site: axum::Router = axum::Router::new().nest("/a2a/v1", routes);
+/// # }
+/// ```
 pub fn router(service: Arc<dyn A2aService>, limits: Limits, options: Options) -> Router {
     let server = Arc::new(Server { service, limits, options });
     let route = any(move |request| server.serve(request));

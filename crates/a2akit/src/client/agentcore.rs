@@ -14,6 +14,12 @@ impl ClientBuilder {
     ///
     /// Calls go to the runtime, whatever address its card names. The platform's errors are
     /// [classified](PlatformError::classify), so throttling is tried again with backoff.
+    ///
+    /// ```no_run
+    /// # async fn run(arn: &str, token: &str) -> a2akit::Result<()> {
+    /// let client = a2akit::Client::builder().bearer(token).connect_agentcore(&arn.parse()?).await?;
+    /// # Ok(()) }
+    /// ```
     pub async fn connect_agentcore(mut self, runtime: &Runtime) -> Result<Client> {
         self.address = Some(runtime.url().into());
         self.card_error = PlatformError::classify;

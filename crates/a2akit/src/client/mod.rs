@@ -29,6 +29,21 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(600);
 ///
 /// A call that fails in passing is tried again, with jitter and as `Retry-After` asks. A send is
 /// tried again only when it is known not to have run.
+///
+/// ```no_run
+/// use a2akit::{Binding, Client, Event};
+///
+/// # async fn run() -> a2akit::Result<()> {
+/// let settings = Client::builder().binding(Binding::Grpc).bearer("s3cret");
+/// let client = settings.connect("http://127.0.0.1:9000").await?;
+/// let mut stream = client.stream("Write a poem").await?;
+/// while let Some(event) = stream.next().await {
+///     if let Event::ArtifactUpdate(update) = event? {
+///         print!("{}", update.artifact.text());
+///     }
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Client {
     service: Arc<dyn A2aService>,

@@ -18,6 +18,14 @@ impl Server {
     }
 
     /// Serves [for AgentCore](Self::agentcore) at [its address](host::address), until a signal.
+    ///
+    /// ```no_run
+    /// # use a2akit::prelude::*;
+    /// # async fn hello(_: Request, turn: Turn) -> Result<Outcome> { Ok(turn.reply("Hello")) }
+    /// # async fn run() -> Result<()> {
+    /// Server::new(AgentCard::new("Hello", "Greets you"), hello).serve_agentcore().await?;
+    /// # Ok(()) }
+    /// ```
     pub async fn serve_agentcore(self) -> io::Result<()> {
         self.agentcore().serve(host::address()?).await
     }

@@ -32,6 +32,15 @@ enum Source {
 }
 
 /// Serves agents on one port: every binding, the card, `/ready`, and gRPC health and reflection.
+///
+/// ```no_run
+/// # use a2akit::prelude::*;
+/// # async fn hello(_: Request, turn: Turn) -> Result<Outcome> { Ok(turn.reply("Hello")) }
+/// # async fn run() -> Result<()> {
+/// let agent = Agent::new(AgentCard::new("Hello", "Greets you"), hello).concurrency(64, 1000);
+/// Server::host(agent).public_url("https://hello.example.com").serve("0.0.0.0:9000").await?;
+/// # Ok(()) }
+/// ```
 #[must_use]
 pub struct Server {
     source: Source,

@@ -205,7 +205,7 @@ impl Target {
 }
 
 pub(crate) fn read_card(path: &std::path::Path) -> Result<AgentCard, Failure> {
-    a2akit::v03::read_card(read_card_text(path)?.as_bytes()).map_err(|error| {
+    a2akit::AgentCard::from_json(read_card_text(path)?.as_bytes()).map_err(|error| {
         Failure::card_invalid(format!("{}: {}", input::name(path), error.message()))
             .hint("`a2akit card validate` lists every problem")
     })

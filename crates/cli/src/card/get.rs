@@ -46,7 +46,7 @@ async fn public_card(session: &mut Session) -> anyhow::Result<AgentCard> {
         // A card is worth showing even if we cannot call its agent.
         Err(error) if error.downcast_ref().is_some_and(target::is_not_offered) => {
             let json = source::read(&session.options.target).await?;
-            Ok(a2akit::v03::read_card(json.as_bytes()).map_err(Failure::card_invalid)?)
+            Ok(a2akit::AgentCard::from_json(json.as_bytes()).map_err(Failure::card_invalid)?)
         }
         client => Ok(client?.card().clone()),
     }

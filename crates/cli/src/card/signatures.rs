@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use a2akit::auth::{Algorithm, KeySet, SigningKey};
+use a2akit::jsonrpc::{Sender, discover};
 use a2akit::{CallContext, Limits, Version};
-use a2akit_http::client::{Sender, discover};
 use anyhow::Context;
 
 use crate::security::read_keys;

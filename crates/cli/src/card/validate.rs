@@ -30,7 +30,7 @@ pub(super) async fn check(session: &Session) -> anyhow::Result<Version> {
     let mut check = Check::default();
     check.shape("$", &card, if is_old { &schema::CARD_0_3 } else { &schema::CARD });
     check.references(&card);
-    if let (Err(error), []) = (a2akit::v03::read_card(json.as_bytes()), &*check.problems) {
+    if let (Err(error), []) = (a2akit::AgentCard::from_json(json.as_bytes()), &*check.problems) {
         check.problem("$", error.message());
     }
     check.warnings.iter().for_each(|warning| terminal::note("warning", warning));

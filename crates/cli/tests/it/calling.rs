@@ -302,8 +302,10 @@ async fn completion_scripts_know_the_commands() {
 #[tokio::test]
 async fn a_runtime_is_called_in_a_session_that_is_printed_and_taken_back() {
     async fn session(request: Request, turn: Turn) -> Result<Outcome> {
-        let id = request.context().header(a2akit::agentcore::SESSION_HEADER).unwrap_or_default();
-        Ok(turn.start().await?.ask(id))
+        let header = |name| request.context().header(name);
+        let signature = header("authorization").filter(|it| it.starts_with("AWS4"));
+        let seen = signature.or(header(a2akit::agentcore::SESSION_HEADER)).unwrap_or_default();
+        Ok(turn.start().await?.ask(seen))
     }
     let path = "/runtimes/arn%3Aaws%3Abedrock-agentcore%3Aus-west-2%3A1%3Aruntime%2Fa/invocations";
     let app = Server::new(AgentCard::new("a", "b"), session).build().unwrap();
@@ -320,8 +322,14 @@ async fn a_runtime_is_called_in_a_session_that_is_printed_and_taken_back() {
     let second = call(&url, &["send", "-q", "hi", "--bearer", "t", "--session-id", id]).await;
     assert!(second.ok().trim() == id && !second.stderr.contains("session:"), "{second:?}");
     assert_eq!(call(&url, &["send", "hi", "--bearer", "t", "--session-id", "short"]).await.code, 2);
-    if cfg!(not(feature = "sigv4")) {
-        let unsigned = call(&url, &["send", "hi"]).await;
-        assert!(unsigned.code == 4 && unsigned.stderr.contains("--features sigv4"), "{unsigned:?}");
+
+    let mut signing = crate::support::a2akit(&["send", "-a", &url, "-q", "hi"]);
+    signing.env("AWS_ACCESS_KEY_ID", "AKIDEXAMPLE").env("AWS_SECRET_ACCESS_KEY", "secret");
+    signing.env("AWS_EC2_METADATA_DISABLED", "true");
+    let signed = crate::run::Ran::of(signing, b"").await;
+    if cfg!(feature = "sigv4") {
+        assert!(signed.ok().starts_with("AWS4-HMAC-SHA256 Credential=AKIDEXAMPLE/"), "{signed:?}");
+    } else {
+        assert!(signed.code == 4 && signed.stderr.contains("--features sigv4"), "{signed:?}");
     }
 }

@@ -58,6 +58,18 @@ impl AgentCard {
         }
     }
 
+    /// Reads a 1.0, 0.3 or hybrid card. `Deserialize` reads only 1.0.
+    ///
+    /// ```
+    /// let json = br#"{"name": "Old", "url": "https://agent.example", "protocolVersion": "0.3.0"}"#;
+    /// let card = a2akit_core::AgentCard::from_json(json)?;
+    /// assert_eq!(card.supported_interfaces[0].protocol_binding, "JSONRPC");
+    /// # a2akit_core::Result::Ok(())
+    /// ```
+    pub fn from_json(json: &[u8]) -> crate::Result<Self> {
+        crate::v03::read_card(json)
+    }
+
     /// Adds a skill.
     pub fn with_skill(mut self, skill: AgentSkill) -> Self {
         self.skills.push(skill);

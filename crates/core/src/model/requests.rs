@@ -45,7 +45,7 @@ wire_struct! {
 }
 
 wire_oneof! {
-    /// The answer to a send.
+    /// The answer to a send: a task or a direct reply, and never anything else.
     pub enum SendMessageResponse {
         /// The task that the message began or continued.
         Task(Task) = "task",

@@ -39,7 +39,7 @@ impl Incoming {
         let (creation, mailbox) = self.creation()?;
         let entry = creation.entries[0].event.clone();
         let writer = Writer::creating(self.engine.clone(), self.watch.clone(), creation);
-        self.run(entry, mailbox, writer, ticket);
+        self.run(entry, mailbox, writer, ticket).begin();
         Ok(())
     }
 
@@ -83,7 +83,7 @@ impl Incoming {
             Ok(head) => {
                 let writer =
                     Writer::holding(self.engine.clone(), self.watch.clone(), lease, head, task);
-                self.run(entry, mailbox, writer, ticket);
+                self.run(entry, mailbox, writer, ticket).spawn();
                 Ok(Accepted::FromStart)
             }
             Err(CommitError::Refused(_)) => self.repeat().await?.ok_or_else(contended),
@@ -148,7 +148,7 @@ impl Incoming {
             let mailbox = Mailbox::new(&engine, key, &task, committed.bytes, progress);
             let writer =
                 Writer::holding(engine, self.watch.clone(), lease, committed, task.clone());
-            self.run(entry.event, mailbox, writer, ticket);
+            self.run(entry.event, mailbox, writer, ticket).spawn();
             return Ok(Accepted::At { task, sequence: committed.sequence, message: number });
         }
         Err(contended())
@@ -206,9 +206,9 @@ impl Incoming {
         Progress { origin: self.agent.0.reruns.map(|_| (&*self.origin).into()), ..progress }
     }
 
-    fn run(self, entry: Arc<Event>, mailbox: Arc<Mailbox>, writer: Writer, ticket: Ticket) {
+    fn run(self, entry: Arc<Event>, mailbox: Arc<Mailbox>, writer: Writer, ticket: Ticket) -> Run {
         let Self { engine, agent, origin, .. } = self;
-        Run { engine, agent, origin, entry, mailbox, writer, ticket }.spawn();
+        Run { engine, agent, origin, entry, mailbox, writer, ticket }
     }
 }
 

@@ -28,12 +28,10 @@ impl Op<'_> {
         let mut task = match self.open(request).await? {
             Opened::Final(SendMessageResponse::Task(task)) => task,
             Opened::Final(reply) => return Ok(reply),
-            Opened::Running(first, follower, message) => match Arc::unwrap_or_clone(first) {
-                Event::Task(task) if return_immediately => task,
-                Event::Task(task) => follower.settle(task, message).await?,
-                _ => {
-                    return Err(Error::new(ErrorKind::Internal, "the task's log has no beginning"));
-                }
+            Opened::Running(first, ..) if return_immediately => beginning(first)?,
+            Opened::Running(first, follower, message) => match follower.result() {
+                Some(task) => task,
+                None => follower.settle(beginning(first)?, message).await?,
             },
         };
         task.trim_history(history_length);
@@ -116,6 +114,13 @@ impl Op<'_> {
         let name =
             format!("{:?}", (&self.context.tenant, &self.context.caller.subject, message_id));
         self.key(Uuid::new_v5(&Uuid::nil(), name.as_bytes()).to_string())
+    }
+}
+
+fn beginning(first: Arc<Event>) -> Result<Task> {
+    match Arc::unwrap_or_clone(first) {
+        Event::Task(task) => Ok(task),
+        _ => Err(Error::new(ErrorKind::Internal, "the task's log has no beginning")),
     }
 }
 

@@ -1,8 +1,9 @@
 //! Drives an executor through a task's turns, within its time and apart from any connection.
 
 use std::panic::AssertUnwindSafe;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::task::{Context, Waker};
 use std::time::Duration;
 
 use a2akit_core::{Error, ErrorKind, Event, Message, TaskState};
@@ -30,6 +31,19 @@ pub(crate) struct Run {
 
 impl Run {
     pub(crate) fn spawn(self) {
+        tokio::spawn(self.counted());
+    }
+
+    /// Runs the turn here until it first waits, and only then in a task of its own. So a quick
+    /// turn is answered with no trip through the scheduler.
+    pub(crate) fn begin(self) {
+        let mut run = self.counted();
+        if run.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
+            tokio::spawn(run);
+        }
+    }
+
+    fn counted(self) -> Pin<Box<impl Future<Output = ()>>> {
         let span = tracing::info_span!(
             "turn",
             task_id = self.mailbox.key.id(),
@@ -40,7 +54,7 @@ impl Run {
             let _counted = turns;
             self.drive().await;
         };
-        tokio::spawn(Box::pin(run.instrument(span)));
+        Box::pin(run.instrument(span))
     }
 
     async fn drive(self) {

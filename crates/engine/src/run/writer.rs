@@ -219,6 +219,8 @@ impl Writer {
             if !std::mem::replace(&mut self.renewed, true) {
                 self.engine.leases.lock().insert(self.lease, self.watch.key().clone());
             }
+        } else if let Some(task) = snapshot.filter(|_| head.state.is_terminal()) {
+            self.watch.leave_result(task);
         }
         self.watch.publish(head.sequence, entries);
     }

@@ -235,6 +235,7 @@ pub enum Refusal {
 
 /// Why a commit did not succeed.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum CommitError {
     /// [`Commit::advance`] refused it.
     Refused(Refusal),

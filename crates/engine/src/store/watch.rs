@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use a2akit_core::Error;
+use a2akit_core::{Error, Task};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -59,6 +59,8 @@ struct News {
     sequence: u64,
     /// The entries that end at `sequence`, so that a reader who keeps up never asks the store.
     latest: Vec<Entry>,
+    /// The task as its last commit left it, so that one waiting sender need not fold it again.
+    result: Option<Arc<Task>>,
     faults: u64,
     fault: Option<Error>,
 }
@@ -99,6 +101,15 @@ impl Watch {
     /// Hands the entries of a commit, which end at `sequence`, to the readers.
     pub(crate) fn publish(&self, sequence: u64, entries: Vec<Entry>) {
         self.slot.publish(sequence, entries);
+    }
+
+    /// Leaves a task that has ended for the first sender to take.
+    pub(crate) fn leave_result(&self, task: Arc<Task>) {
+        self.slot.news.lock().result = Some(task);
+    }
+
+    pub(crate) fn take_result(&self) -> Option<Task> {
+        self.slot.news.lock().result.take().map(Arc::unwrap_or_clone)
     }
 
     /// Tells the present readers that the turn they wait on cannot commit.

@@ -26,6 +26,7 @@ pub struct CardOptions {
     /// How long a client may keep it without asking again. Default 5 minutes.
     pub max_age: Duration,
     /// The form of the hybrid card's security schemes.
+    #[doc(hidden)]
     pub schemes: SchemeForm,
 }
 
@@ -37,8 +38,8 @@ impl Default for CardOptions {
 
 /// Serves `/.well-known/agent-card.json`, also under `/{tenant}`.
 ///
-/// A caller that names no version, or 0.3, gets the [hybrid card](v03::hybrid_card), and the
-/// service is asked for the card of 0.3. Any other gets pure 1.0.
+/// A caller that names no version, or 0.3, gets a hybrid card that both generations can read, and
+/// the service is asked for the card of 0.3. Any other gets pure 1.0.
 pub fn card_router(service: Arc<dyn A2aService>, options: CardOptions) -> Router {
     let cards = Arc::new(Cards { service, options, seen: Mutex::default() });
     let route = get(move |request: Request| async move {

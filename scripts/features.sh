@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Checks that the main feature sets of `a2akit` compile alone, and bring in nothing of the rest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# Usage: check FEATURES CRATE..., where no CRATE may be among the dependencies.
+check() {
+    local selection=(--locked --package a2akit --no-default-features --features "$1") used
+    used=$(cargo tree "${selection[@]}" --edges normal --prefix none | cut -d ' ' -f 1)
+    for crate in "${@:2}" a2akit-auth a2akit-agentcore aws-config opentelemetry; do
+        if grep -qx "$crate" <<<"$used"; then
+            echo "the features $1 bring in $crate" >&2
+            exit 1
+        fi
+    done
+    cargo clippy "${selection[@]}" -- -D warnings
+}
+
+check client,jsonrpc a2akit-engine a2akit-rest axum tonic sqlx
+check client,rest a2akit-engine a2akit-jsonrpc axum tonic sqlx
+check client,grpc a2akit-engine a2akit-jsonrpc a2akit-rest axum sqlx
+check server,jsonrpc a2akit-rest tonic sqlx
+check server,rest a2akit-jsonrpc tonic sqlx
+check server,grpc a2akit-jsonrpc a2akit-rest sqlx
