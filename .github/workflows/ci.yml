@@ -27,8 +27,8 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.94 --profile minimal
-      - run: cargo +1.94 check --workspace --locked
+      - run: rustup toolchain install 1.95 --profile minimal
+      - run: cargo +1.95 check --workspace --locked
 
   packages:
     runs-on: ubuntu-24.04
