@@ -23,7 +23,7 @@ const RESERVED: [&str; 4] = ["tasks", "v1", "ready", "extendedAgentCard"];
 /// let tenants = TenantMap::new();
 /// tenants.insert("acme", Agent::new(AgentCard::new("Acme", "Greets you"), hello))?;
 /// assert_eq!(tenants.names(), ["acme"]);
-/// # a2akit_core::Result::Ok(())
+/// # Ok::<(), a2akit_core::Error>(())
 /// ```
 #[derive(Clone, Default)]
 pub struct TenantMap(Arc<RwLock<BTreeMap<String, Agent>>>);

@@ -36,7 +36,7 @@ pub enum Audience {
 /// use a2akit_auth::{Audience, Jwt};
 ///
 /// let jwt = Jwt::new("https://login.example.com", [Audience::Named("reports".into())])?;
-/// # a2akit_core::Result::Ok(())
+/// # Ok::<(), a2akit_core::Error>(())
 /// ```
 #[must_use]
 pub struct Jwt {

@@ -41,7 +41,8 @@ struct Setting {
 
 impl Config {
     pub(super) fn read(file: &Path, flags: &[OsString]) -> anyhow::Result<Self> {
-        let text = input::read_text(file)?;
+        // The parser keeps a carriage return in a multi-line string, and a shell takes it as text.
+        let text = input::read_text(file)?.replace("\r\n", "\n");
         let starts: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
         let line = |offset: usize| starts.partition_point(|start| *start < offset) + 1;
         let mut config =
@@ -130,7 +131,10 @@ impl Config {
             Vec::from_iter(settings.iter().map(|it| OsString::from(&it.flag)))
         };
         let words = [flags(&self.server), self.flags.clone(), flags(own)].concat();
-        let args = parser().try_get_matches_from(words).and_then(|it| Args::from_arg_matches(&it));
+        // Beside the file, so that the tasks are found again from whichever folder it is served.
+        let store = format!("sqlite:{}", self.home().join("a2akit.db").display());
+        let parser = parser().mut_arg("store", |arg| arg.default_value(store));
+        let args = parser.try_get_matches_from(words).and_then(|it| Args::from_arg_matches(&it));
         args.map_err(|error| anyhow!(in_brief(&error)))
     }
 

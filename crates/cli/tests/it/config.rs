@@ -35,6 +35,15 @@ async fn tenants_are_served_the_same_however_the_file_was_saved() {
 }
 
 #[tokio::test]
+async fn the_default_store_is_beside_the_file() {
+    let dir = tempfile::tempdir().unwrap();
+    let file = dir.path().join("agents.toml");
+    std::fs::write(&file, "listen = '127.0.0.1:0'\n[agents.a]\nexec = 'cat'").unwrap();
+    let _server = Served::start(a2akit(&["serve", "--config", file.to_str().unwrap()])).await;
+    assert!(dir.path().join("a2akit.db").exists());
+}
+
+#[tokio::test]
 async fn a_mistake_is_reported_with_its_line_before_anything_listens() {
     let dir = tempfile::tempdir().unwrap();
     let file = dir.path().join("agents.toml");

@@ -64,7 +64,7 @@ impl AgentCard {
     /// let json = br#"{"name": "Old", "url": "https://agent.example", "protocolVersion": "0.3.0"}"#;
     /// let card = a2akit_core::AgentCard::from_json(json)?;
     /// assert_eq!(card.supported_interfaces[0].protocol_binding, "JSONRPC");
-    /// # a2akit_core::Result::Ok(())
+    /// # Ok::<(), a2akit_core::Error>(())
     /// ```
     pub fn from_json(json: &[u8]) -> crate::Result<Self> {
         crate::v03::read_card(json)
