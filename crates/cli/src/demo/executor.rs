@@ -20,6 +20,11 @@ pub(super) async fn execute(request: Request, turn: Turn) -> Result<Outcome> {
         }
         Behaviour::Stream { chunks, gap } => stream(&work, chunks, gap).await?,
         Behaviour::Sleep(time) => _ = tokio::time::timeout(time, work.canceled()).await,
+        Behaviour::LongRunning => {
+            _ = tokio::time::timeout(Duration::from_secs(1), work.canceled()).await;
+            // ACTS expects an artifact of this behaviour.
+            work.add("text", "Done").await?;
+        }
         Behaviour::UntilCanceled => work.canceled().await,
         Behaviour::Panic => panic!("the message asked for a panic"),
         Behaviour::Complete => return Ok(work.complete_with("Hello from TCK")),
