@@ -129,7 +129,8 @@ impl Engine {
 
 #[async_trait]
 impl A2aService for Engine {
-    async fn call(&self, mut context: CallContext, mut call: Call) -> Result<Reply<Answer>> {
+    async fn call(&self, context: CallContext, call: Call) -> Result<Reply<Answer>> {
+        let (mut context, mut call) = (Box::new(context), Box::new(call));
         let agent = self.admit(&mut context, &mut call).await?;
         let stream = agent.0.quotas.admit(&context.caller, call.operation())?;
         let mut meta = ResponseMeta::default();

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 /// The id is repeated in every frame of a stream.
 const MAX_ID_BYTES: usize = 1024;
+const TWO: &str = "\"2.0\"";
 
 #[allow(clippy::large_enum_variant, reason = "the large one is the common one")]
 pub(crate) enum Requests {
@@ -26,15 +27,14 @@ pub(crate) struct Request {
 
 /// jsonrpsee's `Request` cannot hold every id, nor say which member is wrong.
 #[derive(serde::Deserialize)]
-struct Envelope<'a> {
+struct Envelope<'a, Params> {
     #[serde(borrow)]
     jsonrpc: Option<&'a RawValue>,
     #[serde(borrow, default, deserialize_with = "crate::present")]
     id: Option<&'a RawValue>,
     #[serde(borrow)]
     method: Option<&'a RawValue>,
-    #[serde(borrow)]
-    params: Option<&'a RawValue>,
+    params: Option<Params>,
 }
 
 #[derive(serde::Deserialize)]
@@ -59,10 +59,29 @@ impl Request {
         Self { id: Some(id.unwrap_or("null").into()), method: None, call: Err(error) }
     }
 
+    /// A valid 1.0 send, in one pass. It is the one request that can be large, and the general way
+    /// reads the params three times.
+    fn decode_send(json: &[u8]) -> Option<Self> {
+        let Envelope { jsonrpc, id, method, params } =
+            serde_json::from_str(str::from_utf8(json).ok()?).ok()?;
+        let id = id.map(RawValue::get).filter(|id| is_id(id))?;
+        let call = match (jsonrpc?.get(), method?.get()) {
+            (TWO, "\"SendMessage\"") => Call::SendMessage(params?),
+            (TWO, "\"SendStreamingMessage\"") => Call::SendStreamingMessage(params?),
+            _ => return None,
+        };
+        let method = Some((call.operation(), Version::V1_0));
+        Some(Self { id: Some(id.into()), method, call: Ok(call) })
+    }
+
     fn decode(json: &[u8]) -> Self {
+        let is_object = json.trim_ascii_start().starts_with(b"{");
+        if is_object && let Some(send) = Self::decode_send(json) {
+            return send;
+        }
         let refuse =
             |id, problem| Self::refused(id, Error::new(ErrorKind::InvalidRequest, problem));
-        let envelope = match json.trim_ascii_start().starts_with(b"{") {
+        let envelope = match is_object {
             true => serde_json::from_slice(json).map(Some),
             false => serde_json::from_slice(json).map(|IgnoredAny| None),
         };
@@ -72,10 +91,10 @@ impl Request {
             Err(error) => return Self::refused(None, unreadable(&error)),
         };
         let id = id.map(RawValue::get);
-        if id.is_some_and(|id| id.starts_with(['{', '[', 't', 'f']) || id.len() > MAX_ID_BYTES) {
+        if id.is_some_and(|id| !is_id(id)) {
             return refuse(None, "id must be a string, a number or null, of at most 1024 bytes");
         }
-        if jsonrpc.map(RawValue::get) != Some("\"2.0\"") {
+        if jsonrpc.map(RawValue::get) != Some(TWO) {
             return refuse(id, "jsonrpc must be \"2.0\"");
         }
         let Some(Ok(Name(name))) = method.map(|name| serde_json::from_str(name.get())) else {
@@ -96,6 +115,10 @@ impl Request {
         };
         Self { id: id.map(Into::into), method, call }
     }
+}
+
+fn is_id(json: &str) -> bool {
+    !json.starts_with(['{', '[', 't', 'f']) && json.len() <= MAX_ID_BYTES
 }
 
 fn unreadable(error: &serde_json::Error) -> Error {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use a2akit_core::*;
 use axum::extract::OriginalUri;
+use futures_util::future::BoxFuture;
 use url::{Host, Url};
 
 pub(super) struct Advertise {
@@ -98,19 +99,24 @@ fn requested_base(server: &Advertise, context: &CallContext) -> Option<Url> {
 
 #[async_trait]
 impl A2aService for Advertise {
-    async fn call(&self, context: CallContext, call: Call) -> Result<Reply<Answer>> {
-        let interfaces = match &call {
-            Call::GetExtendedAgentCard(request) if request.tenant.is_empty() => {
-                self.interfaces(&context, &context.tenant)
-            }
-            Call::GetExtendedAgentCard(request) => self.interfaces(&context, &request.tenant),
-            _ => Vec::new(),
+    // Written out, so that any other call is passed on without a future of its own.
+    fn call<'a: 'f, 'f>(
+        &'a self,
+        context: CallContext,
+        call: Call,
+    ) -> BoxFuture<'f, Result<Reply<Answer>>> {
+        let Call::GetExtendedAgentCard(request) = &call else {
+            return self.inner.call(context, call);
         };
-        let mut reply = self.inner.call(context, call).await?;
-        if let Answer::Card(card) = &mut reply.value {
-            self.fill(card, interfaces);
-        }
-        Ok(reply)
+        let tenant = if request.tenant.is_empty() { &context.tenant } else { &request.tenant };
+        let interfaces = self.interfaces(&context, tenant);
+        Box::pin(async {
+            let mut reply = self.inner.call(context, call).await?;
+            if let Answer::Card(card) = &mut reply.value {
+                self.fill(card, interfaces);
+            }
+            Ok(reply)
+        })
     }
 
     async fn card(&self, context: CallContext) -> Result<Reply<AgentCard>> {

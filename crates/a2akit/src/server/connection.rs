@@ -17,6 +17,7 @@ use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
 
 use super::App;
+use super::cork::Cork;
 
 /// One gRPC client may hold this many streams. hyper's own default is 200.
 const STREAMS_PER_CONNECTION: u32 = 16_384;
@@ -99,6 +100,7 @@ impl Connections {
                 request.extensions_mut().insert(peer.clone());
                 self.app.route(request.headers()).clone().oneshot(request)
             });
+        let (stream, mut cork) = Cork::pair(stream);
         let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), service));
         // Its own token, so that polling it contends with no other connection.
         let closing = self.closing.child_token();
@@ -107,7 +109,7 @@ impl Connections {
         loop {
             tokio::select! {
                 biased;
-                _ = &mut connection => return,
+                () = cork.drive(connection.as_mut()) => return,
                 () = &mut closing => break,
                 () = &mut first_headers, if !used.load(Ordering::Relaxed) => {
                     if !used.load(Ordering::Relaxed) {
@@ -117,6 +119,6 @@ impl Connections {
             }
         }
         connection.as_mut().graceful_shutdown();
-        self.closed.run_until_cancelled(connection).await;
+        self.closed.run_until_cancelled(cork.drive(connection)).await;
     }
 }

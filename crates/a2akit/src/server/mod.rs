@@ -5,6 +5,7 @@ mod advertise;
 mod agentcore;
 mod app;
 mod connection;
+mod cork;
 mod exposure;
 mod gateway;
 mod running;

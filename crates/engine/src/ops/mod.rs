@@ -17,21 +17,24 @@ use crate::store::{Stored, TaskKey};
 struct Op<'a> {
     engine: &'a Arc<Shared>,
     agent: Agent,
-    context: CallContext,
+    /// Boxed, like the request of a send: each future on the way would hold and copy it.
+    context: Box<CallContext>,
 }
 
 pub(crate) async fn run(
     engine: &Arc<Shared>,
     agent: Agent,
-    context: CallContext,
-    call: Call,
+    context: Box<CallContext>,
+    call: Box<Call>,
 ) -> Result<Answer> {
     check_capabilities(agent.card(), &context, &call)?;
     call.validate()?;
     let op = Op { engine, agent, context };
-    match call {
-        Call::SendMessage(request) => op.send(request).await.map(Answer::from),
-        Call::SendStreamingMessage(request) => op.send_streaming(request).await.map(Answer::from),
+    match *call {
+        Call::SendMessage(request) => op.send(Box::new(request)).await.map(Answer::from),
+        Call::SendStreamingMessage(request) => {
+            op.send_streaming(Box::new(request)).await.map(Answer::from)
+        }
         // Boxed, so that the future of a send, which is made far more often, stays small.
         call => Box::pin(op.other(call)).await,
     }
@@ -66,7 +69,7 @@ impl Op<'_> {
         Ok(Box::new(extend(self.agent.card().clone(), &self.context.caller)))
     }
 
-    fn key(&self, id: impl Into<String>) -> TaskKey {
+    fn key(&self, id: impl AsRef<str>) -> TaskKey {
         TaskKey::new(&self.context.tenant, &self.context.caller.subject, id)
     }
 }

@@ -22,7 +22,10 @@ enum Opened {
 }
 
 impl Op<'_> {
-    pub(super) async fn send(self, request: SendMessageRequest) -> Result<SendMessageResponse> {
+    pub(super) async fn send(
+        self,
+        request: Box<SendMessageRequest>,
+    ) -> Result<SendMessageResponse> {
         let SendMessageConfiguration { history_length, return_immediately, .. } =
             request.configuration;
         let mut task = match self.open(request).await? {
@@ -38,7 +41,10 @@ impl Op<'_> {
         Ok(task.into())
     }
 
-    pub(super) async fn send_streaming(self, request: SendMessageRequest) -> Result<EventStream> {
+    pub(super) async fn send_streaming(
+        self,
+        request: Box<SendMessageRequest>,
+    ) -> Result<EventStream> {
         let history_length = request.configuration.history_length;
         let trim = |event: &mut Event| {
             if let Event::Task(task) = event {
@@ -60,8 +66,8 @@ impl Op<'_> {
         })
     }
 
-    async fn open(self, request: SendMessageRequest) -> Result<Opened> {
-        let SendMessageRequest { message, configuration, metadata, .. } = request;
+    async fn open(self, request: Box<SendMessageRequest>) -> Result<Opened> {
+        let SendMessageRequest { message, configuration, metadata, .. } = *request;
         let engine = self.engine;
         if engine.stopped.is_cancelled() {
             return Err(crate::engine::shutting_down());

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 /// The call that began a turn.
 pub(crate) struct Origin {
-    pub(crate) context: CallContext,
+    pub(crate) context: Box<CallContext>,
     pub(crate) output_modes: Vec<String>,
     pub(crate) metadata: Metadata,
 }
@@ -84,7 +84,7 @@ impl From<&Origin> for StoredOrigin {
 
 impl StoredOrigin {
     pub(crate) fn restore(self, tenant: &str) -> Origin {
-        let mut context = CallContext::default();
+        let mut context = Box::<CallContext>::default();
         (context.tenant, context.caller) = (tenant.into(), self.caller);
         (context.version, context.extensions) = (self.version, self.extensions);
         Origin { context, output_modes: self.output_modes, metadata: self.metadata }

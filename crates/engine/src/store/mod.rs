@@ -4,6 +4,7 @@
 //! [`Commit::advance`], so every store applies the same ones.
 
 mod commit;
+mod key;
 #[cfg(feature = "test-kit")]
 pub mod kit;
 mod memory;
@@ -18,9 +19,10 @@ use bytes::Bytes;
 
 pub use commit::{Commit, CommitError, Entry, Head, Lease, Refusal, fold};
 pub(crate) use commit::{Guard, Hold, Mark};
+use key::KeyMap;
+pub use key::TaskKey;
 pub use memory::MemoryStore;
-use records::KeyMap;
-pub use records::{Delivery, Page, Query, Retention, Stored, TaskKey, Webhook};
+pub use records::{Delivery, Page, Query, Retention, Stored, Webhook};
 pub(crate) use watch::Watch;
 pub use watch::Watchers;
 

@@ -1,59 +1,12 @@
 //! What a store is asked for, and what it answers with.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, Hash, Hasher, RandomState};
-use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use a2akit_core::{Task, TaskPushNotificationConfig, TaskState, Version};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Head, Lease};
-
-/// What identifies a task. With the owner in the key, no read can find another caller's task.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TaskKey {
-    names: Arc<(String, (String, String))>,
-    /// Of the names. A key is looked up many times, often long after its names left the cache.
-    hash: u64,
-}
-
-pub(crate) type KeyMap<V> = HashMap<TaskKey, V, foldhash::fast::RandomState>;
-
-impl Hash for TaskKey {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.hash);
-    }
-}
-
-impl TaskKey {
-    /// The key of the task `id`.
-    pub fn new(tenant: impl Into<String>, owner: impl Into<String>, id: impl Into<String>) -> Self {
-        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-        let names = Arc::new((id.into(), (tenant.into(), owner.into())));
-        Self { hash: HASHER.hash_one(&names), names }
-    }
-
-    /// The tenant; empty for the default one.
-    pub fn tenant(&self) -> &str {
-        &self.scope().0
-    }
-
-    /// The caller's subject; empty for the anonymous one.
-    pub fn owner(&self) -> &str {
-        &self.scope().1
-    }
-
-    /// The task's id.
-    pub fn id(&self) -> &str {
-        &self.names.0
-    }
-
-    pub(crate) fn scope(&self) -> &(String, String) {
-        &self.names.1
-    }
-}
+use super::{Head, Lease, TaskKey};
 
 /// A task as a store holds it.
 #[derive(Clone, Debug)]

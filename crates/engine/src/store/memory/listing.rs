@@ -1,12 +1,11 @@
 //! The memory store's indexes, which keep the cost of a page apart from the number of tasks.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::Arc;
+use std::collections::{BTreeMap, VecDeque};
 
 use a2akit_core::TaskState;
 use bytes::Bytes;
 
-use crate::store::{Head, Query, TaskKey};
+use crate::store::{Head, KeyMap, Query, TaskKey};
 
 type Position = (i64, TaskKey);
 
@@ -25,6 +24,8 @@ impl Order {
     }
 
     fn insert(&mut self, position: Position) {
+        // Most contexts never have a second task.
+        self.0.reserve_exact(usize::from(self.0.is_empty()));
         self.0.insert(self.rank(&position), position);
     }
 
@@ -36,15 +37,12 @@ impl Order {
     }
 }
 
-/// By tenant and owner.
 #[derive(Default)]
-pub(super) struct Listing(HashMap<(String, String), Owned>);
-
-#[derive(Default)]
-struct Owned {
-    /// Listed tasks only.
-    by_state: BTreeMap<TaskState, Order>,
-    contexts: HashMap<Arc<str>, Context>,
+pub(super) struct Listing {
+    /// Listed tasks, under a key with their tenant and owner and no id.
+    owners: KeyMap<BTreeMap<TaskState, Order>>,
+    /// Under a key with the context's id.
+    contexts: KeyMap<Context>,
 }
 
 #[derive(Default)]
@@ -53,12 +51,25 @@ struct Context {
     state: Option<Bytes>,
 }
 
+/// Where a task is listed. Its record keeps this, so that a move or an eviction hashes no text.
+#[derive(Clone)]
+pub(super) struct Shelf {
+    owner: TaskKey,
+    pub(super) context: TaskKey,
+}
+
 impl Listing {
+    pub(super) fn shelf(&self, key: &TaskKey, context_id: &str) -> Shelf {
+        let owner = key.sibling("");
+        let shared = self.owners.get_key_value(&owner).map(|(known, _)| known.clone());
+        Shelf { owner: shared.unwrap_or(owner), context: key.sibling(context_id) }
+    }
+
     /// Adds, moves or removes a task.
     pub(super) fn update(
         &mut self,
         key: &TaskKey,
-        context_id: &Arc<str>,
+        shelf: &Shelf,
         old: Option<&Head>,
         new: Option<&Head>,
     ) {
@@ -66,31 +77,30 @@ impl Listing {
         if old.map(place) == new.map(place) {
             return;
         }
-        let owned = match self.0.get_mut(key.scope()) {
-            Some(owned) => owned,
-            None => self.0.entry(key.scope().clone()).or_default(),
-        };
-        let context = owned.contexts.entry(context_id.clone()).or_default();
+        let by_state = self.owners.entry(shelf.owner.clone()).or_default();
+        let context = self.contexts.entry(shelf.context.clone()).or_default();
         if let Some(old) = old {
             let position = (old.updated, key.clone());
             context.tasks.remove(&position);
-            owned.by_state.entry(old.state).or_default().remove(&position);
+            by_state.entry(old.state).or_default().remove(&position);
         }
         if let Some(new) = new {
             context.tasks.insert((new.updated, key.clone()));
             if new.listed {
-                owned.by_state.entry(new.state).or_default().insert((new.updated, key.clone()));
+                by_state.entry(new.state).or_default().insert((new.updated, key.clone()));
             }
-        } else if context.tasks.0.is_empty() {
-            owned.contexts.remove(context_id);
-            if owned.contexts.is_empty() {
-                self.0.remove(key.scope());
-            }
+            return;
+        }
+        if context.tasks.0.is_empty() {
+            self.contexts.remove(&shelf.context);
+        }
+        if by_state.values().all(|order| order.0.is_empty()) {
+            self.owners.remove(&shelf.owner);
         }
     }
 
-    pub(super) fn context_state(&mut self, key: &TaskKey, id: &str) -> Option<&mut Option<Bytes>> {
-        Some(&mut self.0.get_mut(key.scope())?.contexts.get_mut(id)?.state)
+    pub(super) fn context_state(&mut self, context: &TaskKey) -> Option<&mut Option<Bytes>> {
+        Some(&mut self.contexts.get_mut(context)?.state)
     }
 
     /// The keys of a page and of one task more, and the number of all matches.
@@ -102,12 +112,14 @@ impl Listing {
         let position = |updated, id: &str| (updated, TaskKey::new(&query.tenant, &query.owner, id));
         let from = position(query.updated_from.unwrap_or(i64::MIN), "");
         let below = query.below.as_ref().map(|(updated, id)| position(*updated, id));
-        let Some(owned) = self.0.get(from.1.scope()) else { return (Vec::new(), 0) };
 
         let in_state = |state: TaskState| query.state.is_none_or(|wanted| wanted == state);
         let orders: Vec<&Order> = match &query.context_id {
-            Some(id) => owned.contexts.get(id.as_str()).iter().map(|it| &it.tasks).collect(),
-            None => owned.by_state.iter().filter(|(it, _)| in_state(**it)).map(|it| it.1).collect(),
+            Some(id) => self.contexts.get(&from.1.sibling(id)).iter().map(|it| &it.tasks).collect(),
+            None => {
+                let by_state = self.owners.get(&from.1).into_iter().flatten();
+                by_state.filter(|(it, _)| in_state(**it)).map(|it| it.1).collect()
+            }
         };
         let matches = |(_, key): &&Position| {
             query.context_id.is_none() || {

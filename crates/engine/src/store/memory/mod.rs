@@ -80,7 +80,8 @@ impl Store for MemoryStore {
     }
 
     async fn context_state(&self, key: &TaskKey, context_id: &str) -> Result<Option<Bytes>> {
-        Ok(self.tasks.lock().listing.context_state(key, context_id).and_then(|state| state.clone()))
+        let context = key.sibling(context_id);
+        Ok(self.tasks.lock().listing.context_state(&context).and_then(|state| state.clone()))
     }
 
     async fn renew(&self, leases: &[(TaskKey, Lease)], ttl: Duration) -> Result<()> {

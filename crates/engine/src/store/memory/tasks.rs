@@ -6,7 +6,7 @@ use std::sync::Arc;
 use a2akit_core::{Error, ErrorKind, Result, Task};
 use bytes::Bytes;
 
-use super::listing::Listing;
+use super::listing::{Listing, Shelf};
 use super::log::Log;
 use super::millis;
 use super::outbox::Outbox;
@@ -20,7 +20,7 @@ const RECENT_LOG_MILLIS: i64 = 30_000;
 pub(super) struct Record {
     pub(super) head: Head,
     pub(super) progress: Option<Bytes>,
-    context_id: Arc<str>,
+    shelf: Shelf,
     /// Whole, or empty once it has been dropped.
     log: Log,
     snapshot: Option<Snapshot>,
@@ -104,9 +104,9 @@ impl Tasks {
             self.make_room(now)?;
         }
         let record = self.records.entry(key.clone()).or_insert_with(|| {
-            let context_id = commit.creates_in_context().unwrap_or_default().into();
+            let shelf = self.listing.shelf(key, commit.creates_in_context().unwrap_or_default());
             let (head, progress, log, snapshot, folded, context_bytes) = Default::default();
-            Box::new(Record { head, progress, context_id, log, snapshot, folded, context_bytes })
+            Box::new(Record { head, progress, shelf, log, snapshot, folded, context_bytes })
         });
         self.bytes -= record.bytes();
         record.head = head;
@@ -122,9 +122,9 @@ impl Tasks {
         }
         self.bytes += record.bytes();
 
-        self.listing.update(key, &record.context_id, old.as_ref(), Some(&head));
+        self.listing.update(key, &record.shelf, old.as_ref(), Some(&head));
         if commit.context_state.is_some()
-            && let Some(state) = self.listing.context_state(key, &record.context_id)
+            && let Some(state) = self.listing.context_state(&record.shelf.context)
         {
             state.clone_from(&commit.context_state);
         }
@@ -211,7 +211,7 @@ impl Tasks {
             let Some((_, key)) = self.spare.pop_front_if(due) else { break };
             let Some(record) = self.records.remove(&key) else { continue };
             self.bytes -= record.bytes();
-            self.listing.update(&key, &record.context_id, Some(&record.head), None);
+            self.listing.update(&key, &record.shelf, Some(&record.head), None);
             self.outbox.remove(&key);
         }
     }
