@@ -21,13 +21,13 @@ from .servers import (
     start,
 )
 
-SENDS = 20_000
+SENDS = 10_000
 # Past the 10,000 tasks that the stores keep by default, so that eviction is in every figure.
 WARM_UP = 12_000
 RUST = [OURS, SYSTEM, *RUST_PEERS]
 
 
-def in_rounds(names: list[str], measure: Callable[[str], float], rounds: int = 3) -> Cells:
+def in_rounds(names: list[str], measure: Callable[[str], float], rounds: int = 9) -> Cells:
     """The median of several rounds. The servers take turns, so that noise falls on all alike."""
     figures: dict[str, list[float]] = {name: [] for name in names}
     for _ in range(rounds):
@@ -102,7 +102,7 @@ def latency() -> Iterator[Line]:
 
         def peak(name: str) -> float:
             senders[name].check(WARM_UP)
-            return senders[name].h2load(SENDS).per_second
+            return senders[name].h2load(4 * SENDS).per_second
 
         peaks = each(RUST, peak)
         yield Line("Peak sends a second, JSON-RPC", peaks)
@@ -112,7 +112,7 @@ def latency() -> Iterator[Line]:
             log = folder / "latencies"
             log.unlink(missing_ok=True)
             pace = f"--rps={rate / CONNECTIONS}"
-            run = senders[name].h2load(int(2 * rate), pace, f"--log-file={log}")
+            run = senders[name].h2load(int(rate), pace, f"--log-file={log}")
             if run.per_second < 0.9 * rate:
                 raise Failure(f"it kept up {run.per_second:.0f} of {rate:.0f} sends a second")
             times = sorted(int(line.split()[2]) for line in log.read_text().splitlines())
