@@ -68,6 +68,9 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    // In KiB. By default the freed copies of a large file stay resident, and double its peak.
+    #[cfg(feature = "mimalloc")]
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 128);
     let result = match Cli::try_parse() {
         Ok(cli) => run(cli).await,
         Err(error) if error.use_stderr() && asks_for_json() => {

@@ -97,6 +97,9 @@ impl Connections {
         let service =
             hyper::service::service_fn(|mut request: http::Request<hyper::body::Incoming>| {
                 used.store(true, Ordering::Relaxed);
+                if request.version() < http::Version::HTTP_2 {
+                    copy_head(&mut request);
+                }
                 request.extensions_mut().insert(peer.clone());
                 self.app.route(request.headers()).clone().oneshot(request)
             });
@@ -120,5 +123,17 @@ impl Connections {
         }
         connection.as_mut().graceful_shutdown();
         self.closed.run_until_cancelled(cork.drive(connection)).await;
+    }
+}
+
+/// An HTTP/1 head points into a read buffer of 8 KB or more, which a task would keep while it runs.
+fn copy_head<B>(request: &mut http::Request<B>) {
+    for value in request.headers_mut().values_mut() {
+        if let Ok(copy) = http::HeaderValue::from_bytes(value.as_bytes()) {
+            *value = copy;
+        }
+    }
+    if let Ok(copy) = request.uri().to_string().try_into() {
+        *request.uri_mut() = copy;
     }
 }

@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use tracing::Instrument;
 
 use super::writer::After;
-use super::{Mailbox, Origin, Ticket, Writer};
+use super::{Mailbox, Origin, Progress, Ticket, Writer};
 use crate::access::Denied;
 use crate::engine::Shared;
 use crate::executor::Ending;
@@ -43,46 +43,54 @@ impl Run {
         }
     }
 
-    fn counted(self) -> Pin<Box<impl Future<Output = ()>>> {
+    /// Every running task holds this future, so it borrows where a move would store a copy.
+    fn counted(mut self) -> Pin<Box<impl Future<Output = ()>>> {
         let span = tracing::info_span!(
             "turn",
             task_id = self.mailbox.key.id(),
             context_id = self.mailbox.context_id
         );
-        let turns = self.engine.turns.token();
+        let counted = self.engine.turns.token();
         let run = async move {
-            let _counted = turns;
-            self.drive().await;
+            while let After::NextTurn(progress) = self.turn().await
+                && self.prepare_next(*progress)
+            {}
+            drop((self, counted));
         };
         Box::pin(run.instrument(span))
     }
 
-    async fn drive(self) {
-        let Self { engine, agent, origin, mut entry, mut mailbox, mut writer, mut ticket } = self;
-        loop {
-            let progress = mailbox.progress();
-            let request = Request {
-                task: (writer.head.sequence > 0).then(|| writer.task.clone()),
-                entry,
-                agent: agent.clone(),
-                origin: origin.clone(),
-                saved: progress.saved_value(),
-                attempt: progress.reruns + 1,
-                scope: TurnScope { mailbox: mailbox.clone(), deadline: None },
-                store: engine.store.clone(),
-            };
-            let execute = execute(&engine, &agent, &mailbox, &mut ticket, request);
-            let ((), after) = tokio::join!(biased; execute, writer.run(&mailbox));
+    async fn turn(&mut self) -> After {
+        let request = self.request();
+        let Self { engine, agent, mailbox, writer, ticket, .. } = self;
+        tokio::join!(biased; execute(engine, agent, mailbox, ticket, request), writer.run(mailbox))
+            .1
+    }
 
-            let mut unread = mailbox.unread();
-            let (After::NextTurn(progress), Some(next)) = (after, unread.pop_front()) else {
-                return;
-            };
-            let key = mailbox.key.clone();
-            (entry, mailbox) =
-                (next, Mailbox::new(&engine, key, &writer.task, writer.head.bytes, *progress));
-            mailbox.deliver(unread);
-        }
+    fn request(&self) -> Box<Request> {
+        let progress = self.mailbox.progress();
+        Box::new(Request {
+            task: (self.writer.head.sequence > 0).then(|| self.writer.task.clone()),
+            entry: self.entry.clone(),
+            agent: self.agent.clone(),
+            origin: self.origin.clone(),
+            saved: progress.saved_value(),
+            attempt: progress.reruns + 1,
+            scope: TurnScope { mailbox: self.mailbox.clone(), deadline: None },
+            store: self.engine.store.clone(),
+        })
+    }
+
+    /// Gives the first unread message a turn. False if there is none.
+    fn prepare_next(&mut self, progress: Progress) -> bool {
+        let mut unread = self.mailbox.unread();
+        let Some(next) = unread.pop_front() else { return false };
+        let Self { engine, writer, mailbox, .. } = self;
+        *mailbox =
+            Mailbox::new(engine, mailbox.key.clone(), &writer.task, writer.head.bytes, progress);
+        mailbox.deliver(unread);
+        self.entry = next;
+        true
     }
 }
 
@@ -92,7 +100,7 @@ async fn execute(
     agent: &Agent,
     mailbox: &Arc<Mailbox>,
     ticket: &mut Ticket,
-    mut request: Request,
+    mut request: Box<Request>,
 ) {
     if ticket.is_queued() {
         if mailbox.set_status(TaskState::Submitted, None).await.is_err() {
@@ -106,7 +114,7 @@ async fn execute(
     }
     let timeout = agent.0.timeout;
     request.scope.deadline = timeout.and_then(|it| std::time::Instant::now().checked_add(it));
-    let turn = async { agent.0.executor.execute(request, Turn(mailbox.clone())).await };
+    let turn = async { agent.0.executor.execute(*request, Turn(mailbox.clone())).await };
     let mut turn = pin!(AssertUnwindSafe(turn).catch_unwind());
     let timed_out = async {
         tokio::time::sleep(timeout.unwrap_or(Duration::MAX)).await;
