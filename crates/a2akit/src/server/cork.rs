@@ -16,6 +16,11 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 const HELD_BYTES: usize = 4096;
 
 /// A stream that ignores flushes. Only [`Cork::drive`] makes them.
+pub(super) struct Corked<S> {
+    shared: Arc<Mutex<Holding<S>>>,
+}
+
+/// Drives a connection, and flushes what it writes to its [`Corked`] stream.
 pub(super) struct Cork<S> {
     shared: Arc<Mutex<Holding<S>>>,
     ended: bool,
@@ -46,11 +51,9 @@ impl<S: AsyncWrite + Unpin> Holding<S> {
 }
 
 impl<S: AsyncWrite + Unpin> Cork<S> {
-    /// One to hand to the connection, and one to drive it with.
-    pub(super) fn pair(stream: S) -> (Self, Self) {
+    pub(super) fn pair(stream: S) -> (Corked<S>, Self) {
         let shared = Arc::new(Mutex::new(Holding { stream, held: Vec::new() }));
-        let handle = |shared| Self { shared, ended: false, yielded: false };
-        (handle(shared.clone()), handle(shared))
+        (Corked { shared: shared.clone() }, Self { shared, ended: false, yielded: false })
     }
 
     /// Runs the connection until it has ended and all is written, or until a write fails.
@@ -74,7 +77,7 @@ impl<S: AsyncWrite + Unpin> Cork<S> {
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Cork<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for Corked<S> {
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -84,7 +87,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Cork<S> {
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Cork<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for Corked<S> {
     fn poll_write(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
