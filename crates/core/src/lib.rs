@@ -27,6 +27,8 @@
 mod protojson;
 
 mod auth;
+mod budget;
+mod content_size;
 mod context;
 mod error;
 mod error_kind;
@@ -40,10 +42,16 @@ mod service;
 pub mod v03;
 mod validate;
 mod version;
+mod weight;
 
 pub use async_trait::async_trait;
 pub use auth::{Authenticator, Caller, Credentials};
+pub use budget::Budget;
+#[doc(hidden)]
+pub use budget::{Account, Charge};
 pub use bytes::Bytes;
+#[doc(hidden)]
+pub use content_size::ContentSize;
 pub use context::{CallContext, Peer, Reply, ResponseMeta};
 pub use error::{Error, Result};
 pub use error_kind::ErrorKind;
@@ -53,3 +61,5 @@ pub use model::*;
 pub use operation::{Answer, Call, Operation};
 pub use service::{A2aService, EventStream, StreamItem};
 pub use version::{Binding, Version, VersionPolicy, select_interface};
+#[doc(hidden)]
+pub use weight::Weight;

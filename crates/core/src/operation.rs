@@ -26,6 +26,12 @@ macro_rules! operations {
             }
         }
 
+        impl Weight for Call {
+            fn heap_weight(&self) -> u64 {
+                match self { $(Self::$name(request) => request.heap_weight(),)* }
+            }
+        }
+
         impl Call {
             /// Reads the 1.0 JSON of an operation's request.
             pub fn from_json(operation: Operation, json: &[u8]) -> Result<Self> {

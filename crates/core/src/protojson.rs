@@ -31,7 +31,18 @@ macro_rules! wire_struct {
             )*)?
         }
         read_fields!($name: $($($required)*)? $($($optional)*)?);
+        weigh_fields!($name: $($($required)*)? $($($optional)*)?);
         plain_field!($name);
+    };
+}
+
+macro_rules! weigh_fields {
+    ($name:ident: $($field:ident)*) => {
+        impl $crate::Weight for $name {
+            fn heap_weight(&self) -> u64 {
+                0 $(+ $crate::Weight::heap_weight(&self.$field))*
+            }
+        }
     };
 }
 
@@ -80,6 +91,12 @@ macro_rules! wire_oneof {
         #[allow(clippy::large_enum_variant, reason = "a box would cost an allocation an event")]
         $vis enum $name {
             $($(#[$doc])* #[serde(rename = $json)] $variant($payload),)*
+        }
+
+        impl $crate::Weight for $name {
+            fn heap_weight(&self) -> u64 {
+                match self { $(Self::$variant(payload) => $crate::Weight::heap_weight(payload),)* }
+            }
         }
 
         $(impl From<$payload> for $name {
@@ -134,6 +151,12 @@ macro_rules! wire_enum {
             /// The value with this protobuf number.
             pub fn from_number(number: i32) -> Option<Self> {
                 match number { $($number => Some(Self::$variant),)* _ => None }
+            }
+        }
+
+        impl $crate::Weight for $name {
+            fn heap_weight(&self) -> u64 {
+                0
             }
         }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use a2akit_core::VersionPolicy;
+use a2akit_core::{Budget, VersionPolicy};
 
 use crate::AllowedHost;
 
@@ -21,6 +21,8 @@ pub struct Settings {
     /// Whether a message with a `messageId` that its caller has sent before gets the first one's
     /// result, for as long as that is retained. It costs one more commit a task. Default off.
     pub deduplicate: bool,
+    /// The memory that the engine may hold for its callers. Default 1 GiB.
+    pub budget: Budget,
     /// About the most bytes that a task's events may hold. Default 128 MiB.
     pub task_bytes: u64,
     /// The most messages that may wait, unread, for a running task. Default 32.
@@ -44,6 +46,7 @@ impl Default for Settings {
             idle_timeout: Some(Duration::from_secs(7 * 24 * 3600)),
             cancel_grace: Duration::from_secs(5),
             deduplicate: false,
+            budget: Budget::default(),
             task_bytes: 128 << 20,
             inbox_messages: 32,
             webhooks_per_task: 16,

@@ -1,6 +1,7 @@
 //! Tests of the core crate, through its public API.
 
 mod arbitrary;
+mod budget;
 mod cards;
 mod decoders;
 mod errors;
@@ -9,6 +10,7 @@ mod protojson;
 mod v03;
 mod validate;
 mod versions;
+mod weight;
 
 use a2akit_core::{Call, Operation, Result};
 use serde_json::Value;

@@ -10,7 +10,6 @@ use crate::Agent;
 use crate::engine::Shared;
 use crate::run::{Mailbox, Origin, Progress, Run, Ticket, Writer, status_entry};
 use crate::store::*;
-use crate::weight::Weight;
 
 /// A message that has passed every check that needs no task.
 pub(super) struct Incoming {
@@ -194,7 +193,7 @@ impl Incoming {
     }
 
     fn check_size(&self, so_far: u64, message: &Message) -> Result<u64> {
-        let (bytes, limit) = (so_far + message.weight(), self.engine.settings.task_bytes);
+        let (bytes, limit) = (so_far + message.content_size(), self.engine.settings.task_bytes);
         if bytes > limit {
             let problem = format!("the message takes its task past the limit of {limit} bytes");
             return Err(Error::new(ErrorKind::TooLarge, problem));

@@ -144,12 +144,12 @@ impl Mailbox {
     }
 
     fn enqueue(&self, state: &mut State, entry: Entry) -> Result<()> {
-        let bytes = entry.event.weight();
+        let bytes = entry.event.content_size();
         if state.task_bytes + bytes > self.task_bytes {
             return Err(too_large(format!("the task would pass {} bytes", self.task_bytes)));
         }
         state.task_bytes += bytes;
-        state.batch_bytes += bytes;
+        state.batch_bytes += entry.event.weight();
         state.batch.entries.push(entry);
         self.changed(state);
         Ok(())

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use a2akit_core::{Error, Event, Task, TaskState, apply};
+use a2akit_core::{ContentSize, Error, Event, Task, TaskState, apply};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{TaskKey, Webhook};
-use crate::weight::Weight;
 
 /// One entry of a task's log. Store it whole, through serde.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,7 +68,7 @@ pub struct Head {
     pub sequence: u64,
     /// How many of them are follow-up messages.
     pub messages: u64,
-    /// About how many bytes they hold.
+    /// About how long their JSON is. Decoded, they may take many times as much memory.
     pub bytes: u64,
     /// The task's state.
     pub state: TaskState,
@@ -154,7 +153,7 @@ impl Commit {
                 return Err(Refusal::Ended);
             }
             head.sequence += 1;
-            head.bytes += entry.event.weight();
+            head.bytes += entry.event.content_size();
             head.messages += u64::from(matches!(*entry.event, Event::Message(_)));
             head.listed = !matches!(entry.mark, Some(Mark::Provisional | Mark::Reply));
             head.state = entry.event.state().unwrap_or(head.state);

@@ -1,0 +1,106 @@
+//! A bound on the memory that is held for callers, and each one's share of it.
+//!
+//! Whoever holds bytes for a caller takes a [`Charge`] from that caller's [`Account`] first, and
+//! drops it with the bytes. [`share`] decides what fits.
+
+mod account;
+mod share;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::Mutex;
+
+use self::account::Pool;
+pub use self::account::{Account, Charge};
+
+/// Idle accounts are not worth forgetting while there are fewer than this.
+const FEW_ACCOUNTS: usize = 1024;
+
+/// A bound on the memory that is held for callers: requests, turns, and replies being written.
+///
+/// One caller may hold half of it and one tenant three quarters, and less as others fill it. Past
+/// that, a call is refused as rate limited. A clone is the same budget. The default is 1 GiB.
+#[derive(Clone)]
+pub struct Budget(Arc<Inner>);
+
+struct Inner {
+    pool: Arc<Pool>,
+    accounts: Mutex<Accounts>,
+}
+
+#[derive(Default)]
+struct Accounts {
+    tenants: HashMap<String, Tenant>,
+    count: usize,
+    /// The count at which idle accounts are next forgotten.
+    sweep_at: usize,
+}
+
+#[derive(Default)]
+struct Tenant {
+    held: Arc<AtomicU64>,
+    callers: HashMap<String, Account>,
+}
+
+impl Budget {
+    /// A budget of this many bytes.
+    pub fn new(bytes: u64) -> Self {
+        Self(Arc::new(Inner { pool: Arc::new(Pool::new(bytes)), accounts: Mutex::default() }))
+    }
+
+    /// Its size in bytes.
+    #[doc(hidden)]
+    pub fn limit(&self) -> u64 {
+        self.0.pool.limit()
+    }
+
+    /// The bytes that are charged now.
+    #[doc(hidden)]
+    pub fn used(&self) -> u64 {
+        self.0.pool.used()
+    }
+
+    /// The account of one caller of one tenant. Anonymous callers share that of the empty subject.
+    #[doc(hidden)]
+    pub fn account(&self, tenant: &str, subject: &str) -> Account {
+        let mut accounts = self.0.accounts.lock();
+        let known = accounts.tenants.get(tenant).and_then(|tenant| tenant.callers.get(subject));
+        if let Some(account) = known {
+            return account.clone();
+        }
+        if accounts.count >= accounts.sweep_at {
+            accounts.forget_idle();
+        }
+        accounts.count += 1;
+        let tenant = accounts.tenants.entry(tenant.into()).or_default();
+        let account = Account::new(self.0.pool.clone(), tenant.held.clone());
+        tenant.callers.insert(subject.into(), account.clone());
+        account
+    }
+}
+
+impl Accounts {
+    fn forget_idle(&mut self) {
+        self.tenants.retain(|_, tenant| {
+            tenant.callers.retain(|_, account| account.is_shared());
+            !tenant.callers.is_empty()
+        });
+        self.count = self.tenants.values().map(|tenant| tenant.callers.len()).sum();
+        self.sweep_at = (self.count * 2).max(FEW_ACCOUNTS);
+    }
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self::new(1 << 30)
+    }
+}
+
+impl fmt::Debug for Budget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Budget").field("limit", &self.limit()).field("used", &self.used()).finish()
+    }
+}

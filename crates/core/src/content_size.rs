@@ -1,0 +1,117 @@
+//! How much a task contains, for the limit on a task's size.
+//!
+//! This is not its [`Weight`](crate::Weight). A table of small objects weighs ten times its size,
+//! and stores keep the size of each task, so the measure cannot follow the layout of memory.
+
+use serde_json::Value;
+
+use crate::{Artifact, Content, Event, Message, Metadata, Part, TaskStatus};
+
+/// What a part or a status counts before its content.
+const OVERHEAD: u64 = 96;
+/// What a JSON value or a string counts before its content.
+const VALUE_OVERHEAD: u64 = 16;
+/// An id of up to this length is covered by the overheads.
+const USUAL_ID: u64 = 64;
+
+/// About the length of a value's JSON.
+pub trait ContentSize {
+    /// In bytes.
+    fn content_size(&self) -> u64;
+}
+
+fn id_size(id: &str) -> u64 {
+    (id.len() as u64).saturating_sub(USUAL_ID)
+}
+
+impl ContentSize for Event {
+    fn content_size(&self) -> u64 {
+        match self {
+            Self::Task(task) => {
+                task.history.content_size()
+                    + task.artifacts.content_size()
+                    + task.status.content_size()
+                    + task.metadata.content_size()
+            }
+            Self::Message(message) => message.content_size(),
+            Self::StatusUpdate(update) => {
+                OVERHEAD + update.status.content_size() + update.metadata.content_size()
+            }
+            Self::ArtifactUpdate(update) => {
+                update.artifact.content_size() + update.metadata.content_size()
+            }
+        }
+    }
+}
+
+impl ContentSize for TaskStatus {
+    fn content_size(&self) -> u64 {
+        self.message.as_slice().content_size()
+    }
+}
+
+impl ContentSize for Message {
+    fn content_size(&self) -> u64 {
+        id_size(&self.message_id)
+            + self.context_id.as_deref().map_or(0, id_size)
+            + self.parts.content_size()
+            + self.metadata.content_size()
+            + self.extensions.content_size()
+            + self.reference_task_ids.content_size()
+    }
+}
+
+impl ContentSize for Artifact {
+    fn content_size(&self) -> u64 {
+        id_size(&self.artifact_id)
+            + self.parts.content_size()
+            + self.metadata.content_size()
+            + self.extensions.content_size()
+            + self.name.as_slice().content_size()
+            + self.description.as_slice().content_size()
+    }
+}
+
+impl ContentSize for Part {
+    fn content_size(&self) -> u64 {
+        let content = match &self.content {
+            Content::Text(text) | Content::Url(text) => text.len() as u64,
+            Content::Raw(bytes) => bytes.len() as u64,
+            Content::Data(data) => data.content_size(),
+        };
+        OVERHEAD
+            + content
+            + self.metadata.content_size()
+            + self.filename.as_slice().content_size()
+            + self.media_type.as_slice().content_size()
+    }
+}
+
+impl ContentSize for Value {
+    fn content_size(&self) -> u64 {
+        match self {
+            Self::String(text) => text.content_size(),
+            Self::Array(items) => VALUE_OVERHEAD + items.content_size(),
+            Self::Object(object) => VALUE_OVERHEAD + object.content_size(),
+            Self::Null | Self::Bool(_) | Self::Number(_) => VALUE_OVERHEAD,
+        }
+    }
+}
+
+impl ContentSize for Metadata {
+    fn content_size(&self) -> u64 {
+        self.iter().map(|(key, value)| key.content_size() + value.content_size()).sum()
+    }
+}
+
+impl ContentSize for String {
+    fn content_size(&self) -> u64 {
+        VALUE_OVERHEAD + self.len() as u64
+    }
+}
+
+impl<T: ContentSize> ContentSize for [T] {
+    fn content_size(&self) -> u64 {
+        self.iter().map(T::content_size).sum()
+    }
+}
