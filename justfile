@@ -33,11 +33,12 @@ licenses:
 package:
     cargo package --workspace --locked --exclude a2akit-codegen --exclude a2akit-examples
 
-# Check the public API against an earlier revision; needs cargo-semver-checks
-semver revision="origin/main":
-    cargo semver-checks --workspace --exclude a2akit-http --exclude a2akit-cli \
-        --exclude a2akit-codegen --exclude a2akit-examples \
-        --release-type minor --baseline-rev {{ quote(revision) }}
+# Check that the Rust API and the features of a release remain, and that this check can fail
+semver revision="dd72834":
+    cargo fmt --manifest-path guard/Cargo.toml --check
+    cargo clippy --manifest-path guard/Cargo.toml --all-targets --locked -- -D warnings
+    cargo test --manifest-path guard/Cargo.toml --locked
+    guard/check.sh {{ quote(revision) }}
 
 # Regenerate the gRPC code and the descriptor sets from proto/
 codegen:

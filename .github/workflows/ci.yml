@@ -14,6 +14,10 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # `just semver` builds the released commit
+      # It also reads rustdoc's JSON, whose format changes between versions of Rust.
+      - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"

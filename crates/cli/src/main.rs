@@ -8,6 +8,8 @@ mod conformance;
 mod demo;
 mod hosting;
 mod input;
+#[cfg(test)]
+mod released;
 mod security;
 mod send;
 mod serve;
