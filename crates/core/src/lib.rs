@@ -29,6 +29,8 @@ mod protojson;
 mod auth;
 mod budget;
 mod content_size;
+#[doc(hidden)]
+pub mod codec;
 mod context;
 mod error;
 mod error_kind;

@@ -118,7 +118,7 @@ pub struct VersionPolicy {
     pub served: Vec<Version>,
     /// Whether a request with no `A2A-Version` is always 0.3, as §3.6.2 says.
     ///
-    /// Off by default: proxies strip the header, and no two versions share a method name, so the
+    /// Off by default: proxies strip the header, and 1.0 shares no method name with 0.3, so the
     /// name tells the version.
     pub strict: bool,
 }

@@ -10,7 +10,7 @@ mod request;
 #[cfg(feature = "server")]
 mod server;
 
-#[cfg(any(feature = "client", feature = "server"))]
+#[cfg(feature = "client")]
 use a2akit_core::{Operation, Version};
 
 #[cfg(feature = "client")]
@@ -23,25 +23,9 @@ pub use client::JsonRpcTransport;
 pub use server::router;
 
 /// The method name of an operation, if the version has one.
-#[cfg(any(feature = "client", feature = "server"))]
+#[cfg(feature = "client")]
 fn method_name(operation: Operation, version: Version) -> Option<&'static str> {
-    use Operation::*;
-    if version != Version::V0_3 {
-        return Some(operation.as_str());
-    }
-    Some(match operation {
-        SendMessage => "message/send",
-        SendStreamingMessage => "message/stream",
-        GetTask => "tasks/get",
-        CancelTask => "tasks/cancel",
-        SubscribeToTask => "tasks/resubscribe",
-        CreateTaskPushNotificationConfig => "tasks/pushNotificationConfig/set",
-        GetTaskPushNotificationConfig => "tasks/pushNotificationConfig/get",
-        ListTaskPushNotificationConfigs => "tasks/pushNotificationConfig/list",
-        DeleteTaskPushNotificationConfig => "tasks/pushNotificationConfig/delete",
-        GetExtendedAgentCard => "agent/getAuthenticatedExtendedCard",
-        _ => return None,
-    })
+    a2akit_core::codec::find(a2akit_core::codec::for_json_rpc(), version)?.method(operation)
 }
 
 /// Reads a member so that null differs from absent.

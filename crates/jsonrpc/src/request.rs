@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use a2akit_core::v03::Dialect;
-use a2akit_core::{Call, Error, ErrorKind, Operation, Result, Version};
+use a2akit_core::codec::{self, Codec};
+use a2akit_core::{Call, CallContext, Error, ErrorKind, Operation, Result, Version};
+use a2akit_http::server::asked_version;
 use serde::de::{self, Deserializer, IgnoredAny};
 use serde_json::value::RawValue;
 
@@ -20,8 +21,10 @@ pub(crate) enum Requests {
 pub(crate) struct Request {
     /// The id's JSON, verbatim. A notification has none.
     pub(crate) id: Option<Box<str>>,
+    /// The version that it is spoken in, and so answered in.
+    pub(crate) codec: Codec,
     /// What the method's name stands for, if it is known.
-    pub(crate) method: Option<(Operation, Version)>,
+    pub(crate) operation: Option<Operation>,
     pub(crate) call: Result<Call>,
 }
 
@@ -40,47 +43,70 @@ struct Envelope<'a, Params> {
 #[derive(serde::Deserialize)]
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl Requests {
-    pub(crate) fn decode(body: &[u8], batch_calls: usize) -> Self {
-        if !body.trim_ascii_start().starts_with(b"[") {
-            return Self::One(Request::decode(body));
-        }
-        let mut input = serde_json::Deserializer::from_slice(body);
-        match input.deserialize_seq(Batch(batch_calls)).and_then(|all| input.end().map(|()| all)) {
-            Ok(all) => Self::Batch(all),
-            Err(error) => Self::One(Request::refused(None, unreadable(&error))),
-        }
-    }
-}
-
 impl Request {
     /// A request that is answered even if it has no id, since it is not a valid notification.
     pub(crate) fn refused(id: Option<&str>, error: Error) -> Self {
-        Self { id: Some(id.unwrap_or("null").into()), method: None, call: Err(error) }
+        Self::unknown(Some(id.unwrap_or("null").into()), error)
     }
 
-    /// A valid 1.0 send, in one pass. It is the one request that can be large, and the general way
-    /// reads the params three times.
-    fn decode_send(json: &[u8]) -> Option<Self> {
+    /// A request that shows no version. Errors are written alike in all of them.
+    fn unknown(id: Option<Box<str>>, error: Error) -> Self {
+        Self { id, codec: codec::for_json_rpc()[0], operation: None, call: Err(error) }
+    }
+}
+
+/// Decodes the body of one HTTP request.
+#[derive(Clone, Copy)]
+pub(crate) struct Decoder {
+    asked: Option<Version>,
+    batch_calls: usize,
+}
+
+impl Decoder {
+    pub(crate) fn new(context: &CallContext, batch_calls: usize) -> Self {
+        Self { asked: asked_version(context), batch_calls }
+    }
+
+    pub(crate) fn decode(self, body: &[u8]) -> Requests {
+        if !body.trim_ascii_start().starts_with(b"[") {
+            return Requests::One(self.request(body));
+        }
+        let mut input = serde_json::Deserializer::from_slice(body);
+        match input.deserialize_seq(self).and_then(|all| input.end().map(|()| all)) {
+            Ok(all) => Requests::Batch(all),
+            Err(error) => Requests::One(Request::refused(None, unreadable(&error))),
+        }
+    }
+
+    fn method(self, name: &str) -> Option<(Codec, Operation)> {
+        codec::choose_by_method(codec::for_json_rpc(), name, self.asked)
+    }
+
+    /// A valid send in the model's own JSON, in one pass. It is the one request that can be large,
+    /// and the general way reads the params three times.
+    fn plain_send(self, json: &[u8]) -> Option<Request> {
         let Envelope { jsonrpc, id, method, params } =
             serde_json::from_str(str::from_utf8(json).ok()?).ok()?;
         let id = id.map(RawValue::get).filter(|id| is_id(id))?;
-        let call = match (jsonrpc?.get(), method?.get()) {
-            (TWO, "\"SendMessage\"") => Call::SendMessage(params?),
-            (TWO, "\"SendStreamingMessage\"") => Call::SendStreamingMessage(params?),
+        let (codec, operation) = self.method(method?.get().trim_matches('"'))?;
+        if jsonrpc?.get() != TWO || !codec.conventions().is_model_json {
+            return None;
+        }
+        let call = match operation {
+            Operation::SendMessage => Call::SendMessage(params?),
+            Operation::SendStreamingMessage => Call::SendStreamingMessage(params?),
             _ => return None,
         };
-        let method = Some((call.operation(), Version::V1_0));
-        Some(Self { id: Some(id.into()), method, call: Ok(call) })
+        Some(Request { id: Some(id.into()), codec, operation: Some(operation), call: Ok(call) })
     }
 
-    fn decode(json: &[u8]) -> Self {
+    fn request(self, json: &[u8]) -> Request {
         let is_object = json.trim_ascii_start().starts_with(b"{");
-        if is_object && let Some(send) = Self::decode_send(json) {
+        if is_object && let Some(send) = self.plain_send(json) {
             return send;
         }
         let refuse =
-            |id, problem| Self::refused(id, Error::new(ErrorKind::InvalidRequest, problem));
+            |id, problem| Request::refused(id, Error::new(ErrorKind::InvalidRequest, problem));
         let envelope = match is_object {
             true => serde_json::from_slice(json).map(Some),
             false => serde_json::from_slice(json).map(|IgnoredAny| None),
@@ -88,7 +114,7 @@ impl Request {
         let Envelope { jsonrpc, id, method, params } = match envelope {
             Ok(Some(envelope)) => envelope,
             Ok(None) => return refuse(None, "a request must be an object"),
-            Err(error) => return Self::refused(None, unreadable(&error)),
+            Err(error) => return Request::refused(None, unreadable(&error)),
         };
         let id = id.map(RawValue::get);
         if id.is_some_and(|id| !is_id(id)) {
@@ -100,20 +126,13 @@ impl Request {
         let Some(Ok(Name(name))) = method.map(|name| serde_json::from_str(name.get())) else {
             return refuse(id, "method must be a string");
         };
-        let method = Version::ALL.iter().find_map(|&version| {
-            let named = |it: &&Operation| crate::method_name(**it, version) == Some(&name);
-            Some((*Operation::ALL.iter().find(named)?, version))
-        });
+        let id = id.map(Into::into);
         let params = params.map_or("{}", RawValue::get).as_bytes();
-        let call = match method {
-            Some((operation, Version::V0_3)) => Dialect::JsonRpc.read_call(operation, params),
-            Some((operation, _)) => Call::from_json(operation, params),
-            None => Err(Error::new(
-                ErrorKind::MethodNotFound,
-                format!("no method is named {name:.100}"),
-            )),
+        let Some((codec, operation)) = self.method(&name) else {
+            let problem = format!("no method is named {name:.100}");
+            return Request::unknown(id, Error::new(ErrorKind::MethodNotFound, problem));
         };
-        Self { id: id.map(Into::into), method, call }
+        Request { id, codec, operation: Some(operation), call: codec.read_call(operation, params) }
     }
 }
 
@@ -128,34 +147,30 @@ fn unreadable(error: &serde_json::Error) -> Error {
     }
 }
 
-/// Reads at most so many calls, and stops at the first one too many.
-struct Batch(usize);
-
-impl<'de> de::Visitor<'de> for Batch {
+/// Reads a batch, and stops at the first call too many.
+impl<'de> de::Visitor<'de> for Decoder {
     type Value = Vec<Request>;
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "a batch of 1 to {} calls", self.0)
+        write!(f, "a batch of 1 to {} calls", self.batch_calls)
     }
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Vec<Request>, A::Error> {
+        let limit = self.batch_calls;
         let mut all = Vec::new();
-        while all.len() <= self.0
+        while all.len() <= limit
             && let Some(item) = items.next_element::<&RawValue>()?
         {
-            let request = Request::decode(item.get().as_bytes());
-            all.push(match request.method {
-                Some((operation, _)) if operation.is_streaming() => {
-                    let problem = format!("{operation} streams, so it cannot be in a batch");
-                    let call = Err(Error::new(ErrorKind::InvalidRequest, problem));
-                    Request { call, ..request }
-                }
-                _ => request,
-            });
+            let mut request = self.request(item.get().as_bytes());
+            if let Some(operation) = request.operation.filter(|it| it.is_streaming()) {
+                let problem = format!("{operation} streams, so it cannot be in a batch");
+                request.call = Err(Error::new(ErrorKind::InvalidRequest, problem));
+            }
+            all.push(request);
         }
-        match (1..=self.0).contains(&all.len()) {
-            true => Ok(all),
-            false => Err(de::Error::custom(format_args!("a batch holds 1 to {} calls", self.0))),
+        if all.is_empty() || all.len() > limit {
+            return Err(de::Error::custom(format_args!("a batch holds 1 to {limit} calls")));
         }
+        Ok(all)
     }
 }

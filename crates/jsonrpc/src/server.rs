@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
-use a2akit_core::v03::Dialect;
-use a2akit_core::*;
+use a2akit_core::codec::Codec;
+use a2akit_core::{
+    A2aService, Answer, Binding, CallContext, Error, ErrorKind, Limits, Operation, Reply,
+    ResponseMeta, Result, StreamItem, Version,
+};
 use a2akit_http::server::{
     Encoder, decode_segment, error_response, read_body, response, stream_response,
 };
@@ -14,7 +17,7 @@ use futures_util::{future::join_all, stream};
 use http::StatusCode;
 use jsonrpsee_types::ErrorObject;
 
-use crate::request::{Request, Requests};
+use crate::request::{Decoder, Request, Requests};
 
 /// Serves both versions by `POST` at `/`, and for a tenant at `/{tenant}` and `/{tenant}/`.
 ///
@@ -53,7 +56,7 @@ impl Server {
         let mut context = CallContext::from_request(head, Binding::JsonRpc, Version::V1_0);
         let requests = read_body(&context.headers, body, &self.limits).await.and_then(|body| {
             context.tenant = decode_segment("tenant", context.uri.path().trim_matches('/'))?;
-            Ok(Requests::decode(&body, self.limits.batch_calls))
+            Ok(Decoder::new(&context, self.limits.batch_calls).decode(&body))
         });
         match requests.unwrap_or_else(|error| Requests::One(Request::refused(None, error))) {
             Requests::One(request) => self.one(context, request).await,
@@ -62,8 +65,8 @@ impl Server {
     }
 
     async fn one(&self, mut context: CallContext, request: Request) -> Response {
-        let Request { id, method, call } = request;
-        let version = method.map_or(Version::V1_0, |(_, version)| version);
+        let Request { id, codec, operation, call } = request;
+        let version = codec.version();
         context.version = version;
         let result = match call {
             Ok(call) => self.service.call(context, call).await,
@@ -73,18 +76,18 @@ impl Server {
         if id.is_none() && !refused {
             return StatusCode::NO_CONTENT.into_response();
         }
-        let writer = Writer { id: id.unwrap_or_else(|| "null".into()), version };
+        let writer = Writer { id: id.unwrap_or_else(|| "null".into()), codec };
         let heartbeat = self.limits.heartbeat;
-        let streams = method.is_some_and(|(operation, _)| operation.is_streaming());
+        let streams = operation.is_some_and(Operation::is_streaming);
         match result {
             Ok(Reply { value: Answer::Stream(events), meta, .. }) => {
-                stream_response(&meta, version, events, writer, heartbeat)
+                stream_response(&meta, codec, events, writer, heartbeat)
             }
             // 0.3 clients read nothing but frames in answer to a streaming call.
-            Err(error) if streams && version == Version::V0_3 && !refused => {
+            Err(error) if streams && !codec.conventions().has_error_frames && !refused => {
                 let meta = error.meta().clone();
                 let events = Box::pin(stream::iter([Err(error)]));
-                stream_response(&meta, version, events, writer, heartbeat)
+                stream_response(&meta, codec, events, writer, heartbeat)
             }
             result => {
                 let mut out = Vec::with_capacity(1024);
@@ -95,19 +98,18 @@ impl Server {
     }
 
     async fn batch(&self, context: CallContext, requests: Vec<Request>) -> Response {
-        let calls = requests.into_iter().map(|Request { id, method, call }| {
+        let calls = requests.into_iter().map(|Request { id, codec, call, .. }| {
             let mut context = context.clone();
-            let version = method.map_or(Version::V1_0, |(_, version)| version);
-            context.version = version;
+            context.version = codec.version();
             async move {
                 let result = async { self.service.call(context, call?).await }.await;
-                Some((Writer { id: id?, version }, result))
+                Some((Writer { id: id?, codec }, result))
             }
         });
         let (mut out, mut outcomes) = (Vec::new(), Vec::new());
         for (writer, result) in join_all(calls).await.into_iter().flatten() {
             out.push(if out.is_empty() { b'[' } else { b',' });
-            outcomes.push((writer.reply(result, &mut out), writer.version));
+            outcomes.push((writer.reply(result, &mut out), writer.codec.version()));
         }
         out.push(b']');
         // One outcome gives the status and headers: a refusal only if every call was refused.
@@ -141,19 +143,14 @@ fn has_own_status(error: &Error) -> bool {
 /// Writes the response objects of one request.
 struct Writer {
     id: Box<str>,
-    version: Version,
+    codec: Codec,
 }
 
 impl Writer {
     fn reply(&self, result: Result<Reply<Answer>>, out: &mut Vec<u8>) -> Result<ResponseMeta> {
         let start = out.len();
         let written = result.and_then(|Reply { value, meta, .. }| {
-            match self.version {
-                Version::V0_3 => {
-                    self.write("result", &Dialect::JsonRpc.write_answer(value)?, out)?
-                }
-                _ => self.write("result", &value, out)?,
-            }
+            self.write("result", out, |out| self.codec.write_answer(value, out))?;
             Ok(meta)
         });
         written.inspect_err(|error| {
@@ -166,14 +163,19 @@ impl Writer {
         let code = error.kind().jsonrpc_code();
         let object = ErrorObject::owned(code, error.message(), Some(error.details()));
         // It holds only text and JSON, which cannot fail to serialise.
-        _ = self.write("error", &object, out);
+        _ = self.write("error", out, |out| write_json(out, &object));
     }
 
-    fn write(&self, member: &str, value: &impl serde::Serialize, out: &mut Vec<u8>) -> Result<()> {
+    fn write(
+        &self,
+        member: &str,
+        out: &mut Vec<u8>,
+        write_value: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
         for text in [r#"{"jsonrpc":"2.0","id":"#, &self.id, ",\"", member, "\":"] {
             out.extend_from_slice(text.as_bytes());
         }
-        write_json(out, value)?;
+        write_value(out)?;
         out.push(b'}');
         Ok(())
     }
@@ -181,10 +183,7 @@ impl Writer {
 
 impl Encoder for Writer {
     fn event(&mut self, item: StreamItem, out: &mut Vec<u8>) -> Result<()> {
-        match self.version {
-            Version::V0_3 => self.write("result", &Dialect::JsonRpc.write_event(item)?, out),
-            _ => self.write("result", &item.event, out),
-        }
+        self.write("result", out, |out| self.codec.write_event(item, out))
     }
 
     fn error(&mut self, error: &Error, out: &mut Vec<u8>) {

@@ -25,7 +25,7 @@ pub use server::router;
 const STREAM_ERROR: &str = "a2akit/error";
 
 /// What Python sends as the id of a 0.3 push get that names no config.
-#[cfg(any(feature = "client", feature = "server"))]
+#[cfg(feature = "client")]
 const NO_CONFIG: &str = "None";
 
 /// Settings of a server or client.
@@ -37,7 +37,7 @@ pub struct Options {
     pub python_bytes: bool,
 }
 
-#[cfg(any(feature = "client", feature = "server"))]
+#[cfg(feature = "client")]
 impl Options {
     /// The dialect to translate to, or none for 1.0.
     fn dialect(self, version: a2akit_core::Version) -> Option<a2akit_core::v03::Dialect> {

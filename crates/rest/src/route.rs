@@ -1,14 +1,17 @@
 //! From a method, path, query and body to a call (§11.3, §11.5).
 
-use a2akit_core::v03::Dialect;
-use a2akit_core::*;
+use a2akit_core::codec::{self, Codec};
+use a2akit_core::{
+    Call, CancelTaskRequest, Error, GetTaskRequest, Operation, Result, SubscribeToTaskRequest,
+    Version,
+};
 use a2akit_http::server::decode_segment;
 use serde_json::Value;
 
 /// A request's path, split while still percent-encoded: an id may hold a colon or a slash.
 pub(crate) struct Route<'a> {
     pub(crate) tenant: &'a str,
-    pub(crate) version: Version,
+    pub(crate) codec: Codec,
     /// The operations here, by method. There are none if the path is unknown.
     pub(crate) methods: &'static [(&'static str, Operation)],
     task: &'a str,
@@ -16,13 +19,10 @@ pub(crate) struct Route<'a> {
 }
 
 impl<'a> Route<'a> {
-    pub(crate) fn new(path: &'a str) -> Self {
+    pub(crate) fn new(path: &'a str, codecs: &[Codec], asked: Option<Version>) -> Self {
         use Operation::*;
-        let path = path.strip_prefix('/').unwrap_or(path);
-        let (tenant, path) =
-            path.split_once('/').filter(|it| !matches!(it.0, "tasks" | "v1")).unwrap_or(("", path));
-        let (version, path) =
-            path.strip_prefix("v1/").map_or((Version::V1_0, path), |path| (Version::V0_3, path));
+        let (tenant, path) = split_tenant(path);
+        let (codec, path) = split_version(path, codecs, asked);
         let mut segments = path.splitn(5, '/');
         let [root, task, collection, config, more] = std::array::from_fn(|_| segments.next());
         let verb = task.and_then(|task| task.rsplit_once(':')).filter(|_| collection.is_none());
@@ -32,9 +32,7 @@ impl<'a> Route<'a> {
             _ if more.is_some() => &[],
             ("message:send", None, ..) => &[("POST", SendMessage)],
             ("message:stream", None, ..) => &[("POST", SendStreamingMessage)],
-            ("extendedAgentCard", None, ..) | ("card", None, ..) => {
-                &[("GET", GetExtendedAgentCard)]
-            }
+            ("extendedAgentCard" | "card", None, ..) => &[("GET", GetExtendedAgentCard)],
             ("tasks", None, ..) => &[("GET", ListTasks)],
             ("tasks", _, None, _) => match verb {
                 Some((_, "cancel")) => &[("POST", CancelTask)],
@@ -53,17 +51,11 @@ impl<'a> Route<'a> {
             _ => &[],
         };
         let task = verb.map(|(task, _)| task).or(task).unwrap_or_default();
-        Self { tenant, version, methods, task, config: config.unwrap_or_default() }
+        Self { tenant, codec, methods, task, config: config.unwrap_or_default() }
     }
 
     /// Reads a request's fields from its body or else its query, and its ids from the path.
-    pub(crate) fn decode(
-        &self,
-        operation: Operation,
-        dialect: Option<Dialect>,
-        query: &str,
-        body: &[u8],
-    ) -> Result<Call> {
+    pub(crate) fn decode(&self, operation: Operation, query: &str, body: &[u8]) -> Result<Call> {
         let from_query;
         let json = if body.is_empty() {
             from_query = query_json(query);
@@ -71,10 +63,7 @@ impl<'a> Route<'a> {
         } else {
             body
         };
-        let mut call = match dialect {
-            Some(dialect) => dialect.read_call(operation, json)?,
-            None => Call::from_json(operation, json)?,
-        };
+        let mut call = self.codec.read_call(operation, json)?;
         match &mut call {
             Call::GetTask(GetTaskRequest { id, .. })
             | Call::CancelTask(CancelTaskRequest { id, .. })
@@ -89,7 +78,7 @@ impl<'a> Route<'a> {
             }
             Call::GetTaskPushNotificationConfig(get) => {
                 fill("taskId", &mut get.task_id, self.task)?;
-                if dialect.is_none() || self.config != crate::NO_CONFIG {
+                if self.codec.conventions().no_config_id != Some(self.config) {
                     fill("id", &mut get.id, self.config)?;
                 }
             }
@@ -101,6 +90,24 @@ impl<'a> Route<'a> {
         }
         Ok(call)
     }
+}
+
+/// The tenant, which may be empty, and the rest of the path from its slash on.
+fn split_tenant(path: &str) -> (&str, &str) {
+    match path.strip_prefix('/').and_then(|path| path.split_once('/')) {
+        None | Some(("tasks" | "v1", _)) => ("", path),
+        Some((tenant, _)) => (tenant, &path[1 + tenant.len()..]),
+    }
+}
+
+/// The codec whose prefix the path has, and the path after that prefix and its slash.
+fn split_version<'a>(path: &'a str, codecs: &[Codec], asked: Option<Version>) -> (Codec, &'a str) {
+    let prefix_of = |codec: &Codec| codec.conventions().rest_prefix;
+    let after = |prefix: &str| path.strip_prefix(prefix)?.strip_prefix('/');
+    let fitting = codecs.iter().map(prefix_of).filter(|prefix| after(prefix).is_some());
+    let prefix = fitting.max_by_key(|prefix| prefix.len()).unwrap_or_default();
+    let candidates = codecs.iter().copied().filter(|codec| prefix_of(codec) == prefix);
+    (codec::choose(candidates, asked).unwrap_or(codecs[0]), after(prefix).unwrap_or(path))
 }
 
 fn fill(name: &str, field: &mut String, segment: &str) -> Result<()> {

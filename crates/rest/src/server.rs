@@ -1,11 +1,17 @@
 //! Serving an `A2aService` over HTTP+JSON.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use a2akit_core::v03::Dialect;
-use a2akit_core::*;
+use a2akit_core::codec::{self, Codec, Conventions};
+use a2akit_core::{
+    A2aService, Answer, Binding, CallContext, Error, ErrorKind, Event, Limits, Message, Reply,
+    Result, StreamItem, Task, TaskArtifactUpdateEvent, TaskState, TaskStatus,
+    TaskStatusUpdateEvent, Version,
+};
 use a2akit_http::server::{
-    Encoder, decode_segment, error_response, read_body, response, status_json, stream_response,
+    Encoder, asked_version, decode_segment, error_response, read_body, response, status_json,
+    stream_response,
 };
 use a2akit_http::{A2A_JSON, JSON, names, write_json};
 use axum::extract::Request;
@@ -29,33 +35,45 @@ use crate::route::Route;
 /// # }
 /// ```
 pub fn router(service: Arc<dyn A2aService>, limits: Limits, options: Options) -> Router {
-    let server = Arc::new(Server { service, limits, options });
+    let codecs = codec::for_rest(options.python_bytes);
+    let server = Arc::new(Server { service, limits, codecs });
     let route = any(move |request| server.serve(request));
     let mut router = Router::new();
-    for tenant in ["", "/{tenant}"] {
-        for (version, card) in [("", "/extendedAgentCard"), ("/v1", "/card")] {
-            for path in ["/message:send", "/message:stream", "/tasks", "/tasks/{*rest}", card] {
-                router = router.route(&format!("{tenant}{version}{path}"), route.clone());
-            }
-        }
+    for path in paths(codecs) {
+        router = router.route(&path, route.clone());
+        router = router.route(&format!("/{{tenant}}{path}"), route.clone());
     }
     // Giving the state now builds each route once, instead of for each request.
     router.with_state(())
 }
 
+/// Every version's paths, each once: versions may share them.
+fn paths(codecs: &[Codec]) -> BTreeSet<String> {
+    let of_version = |codec: &Codec| {
+        let Conventions { rest_prefix, extended_card_path, .. } = codec.conventions();
+        ["/message:send", "/message:stream", "/tasks", "/tasks/{*rest}", extended_card_path]
+            .map(|path| format!("{rest_prefix}{path}"))
+    };
+    codecs.iter().flat_map(of_version).collect()
+}
+
 struct Server {
     service: Arc<dyn A2aService>,
     limits: Limits,
-    options: Options,
+    codecs: &'static [Codec],
 }
 
 impl Server {
     async fn serve(self: Arc<Self>, request: Request) -> Response {
         let (head, body) = request.into_parts();
-        let (method, uri) = (head.method.clone(), head.uri.clone());
-        let route = Route::new(uri.path());
-        let (version, dialect) = (route.version, self.options.dialect(route.version));
-        let asks = |name| names(head.headers.get(name), A2A_JSON);
+        let method = head.method.clone();
+        let uri = head.uri.clone();
+        let mut context = CallContext::from_request(head, Binding::Rest, Version::default());
+        let route = Route::new(uri.path(), self.codecs, asked_version(&context));
+        let codec = route.codec;
+        let version = codec.version();
+        context.version = version;
+        let asks = |name| names(context.headers.get(name), A2A_JSON);
         let content_type =
             if asks(header::ACCEPT) || asks(header::CONTENT_TYPE) { A2A_JSON } else { JSON };
         let Some(&(_, operation)) = route.methods.iter().find(|(name, _)| method == *name) else {
@@ -63,28 +81,24 @@ impl Server {
         };
 
         let served = async {
-            let mut context = CallContext::from_request(head, Binding::Rest, version);
             context.tenant = decode_segment("tenant", route.tenant)?;
             let body = match method {
                 Method::POST => read_body(&context.headers, body, &self.limits).await?,
                 _ => Default::default(),
             };
-            let call = route.decode(operation, dialect, uri.query().unwrap_or_default(), &body)?;
+            let call = route.decode(operation, uri.query().unwrap_or_default(), &body)?;
             drop(body);
             let Reply { value, meta, .. } = self.service.call(context, call).await?;
             if let Answer::Stream(events) = value {
-                let writer = Writer { dialect, task: None };
-                return Ok(stream_response(&meta, version, events, writer, self.limits.heartbeat));
+                let writer = Writer { codec, task: None };
+                return Ok(stream_response(&meta, codec, events, writer, self.limits.heartbeat));
             }
             let mut out = Vec::with_capacity(1024);
-            match dialect {
-                Some(dialect) => write_json(&mut out, &dialect.write_answer(value)?)?,
-                None => write_json(&mut out, &value)?,
-            }
+            codec.write_answer(value, &mut out)?;
             Ok(response(&meta, version, content_type, out))
         };
         served.await.unwrap_or_else(|error| {
-            let body = error_json(&error, dialect.is_some()).to_string();
+            let body = error_json(&error, codec).to_string();
             error_response(&error, version, content_type, body)
         })
     }
@@ -96,9 +110,10 @@ fn no_route(route: &Route<'_>, method: &Method, content_type: &'static str) -> R
     let allowed = route.methods.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
     let status =
         if allowed.is_empty() { StatusCode::NOT_FOUND } else { StatusCode::METHOD_NOT_ALLOWED };
-    let mut body = error_json(&error, route.version == Version::V0_3);
+    let mut body = error_json(&error, route.codec);
     body["error"]["code"] = status.as_u16().into();
-    let mut response = error_response(&error, route.version, content_type, body.to_string());
+    let mut response =
+        error_response(&error, route.codec.version(), content_type, body.to_string());
     *response.status_mut() = status;
     if let Ok(allowed) = allowed.parse()
         && status == StatusCode::METHOD_NOT_ALLOWED
@@ -108,27 +123,21 @@ fn no_route(route: &Route<'_>, method: &Method, content_type: &'static str) -> R
     response
 }
 
-/// 0.3 defines no error body. Each SDK reads one of the three members added for it.
-fn error_json(error: &Error, for_0_3: bool) -> Value {
+fn error_json(error: &Error, codec: Codec) -> Value {
     let mut json = status_json(error);
-    if for_0_3 {
-        json["type"] = format!("{:?}Error", error.kind()).into();
-        json["code"] = error.kind().jsonrpc_code().into();
-        json["message"] = error.message().into();
-    }
+    codec.extend_rest_error(error, &mut json);
     json
 }
 
 struct Writer {
-    dialect: Option<Dialect>,
-    /// In 0.3, the ids of the stream's task and context.
+    codec: Codec,
+    /// Where an error must be sent as an update, the ids of the stream's task and context.
     task: Option<(String, String)>,
 }
 
 impl Encoder for Writer {
     fn event(&mut self, item: StreamItem, out: &mut Vec<u8>) -> Result<()> {
-        let Some(dialect) = self.dialect else { return write_json(out, &item.event) };
-        if self.task.is_none() {
+        if self.task.is_none() && !self.codec.conventions().has_error_frames {
             self.task = match &*item.event {
                 Event::Task(Task { id, context_id, .. })
                 | Event::StatusUpdate(TaskStatusUpdateEvent { task_id: id, context_id, .. })
@@ -138,11 +147,11 @@ impl Encoder for Writer {
                 _ => None,
             };
         }
-        write_json(out, &dialect.write_event(item)?)
+        self.codec.write_event(item, out)
     }
 
     fn error(&mut self, error: &Error, out: &mut Vec<u8>) {
-        let json = error_json(error, self.dialect.is_some());
+        let json = error_json(error, self.codec);
         // Neither form holds anything but text and JSON, so neither can fail to serialise.
         _ = match self.task.clone() {
             Some((id, context_id)) => {

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use a2akit_core::*;
+use a2akit_core::{
+    A2aService, AgentCard, Answer, Call, CallContext, Event, Reply, Result, StreamItem, TaskState,
+    VersionPolicy, async_trait, codec,
+};
 use futures_util::{StreamExt, TryStreamExt};
 
 pub(super) struct Gateway {
@@ -15,7 +18,9 @@ impl A2aService for Gateway {
     async fn call(&self, context: CallContext, call: Call) -> Result<Reply<Answer>> {
         // A client speaks its own version to the agent behind, which so never sees the caller's.
         let version = self.versions.negotiate(&context)?;
-        let needs_final = version == Version::V0_3 && matches!(call, Call::SendStreamingMessage(_));
+        let codec = codec::find(codec::for_json_rpc(), version);
+        let marks_last = codec.is_some_and(|codec| codec.conventions().marks_last_update);
+        let needs_final = marks_last && matches!(call, Call::SendStreamingMessage(_));
         let mut reply = self.inner.call(context, call).await?;
         reply.value = match reply.value {
             Answer::Stream(items) if needs_final => items.map_ok(end_at_question).boxed().into(),

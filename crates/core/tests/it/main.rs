@@ -3,6 +3,7 @@
 mod arbitrary;
 mod budget;
 mod cards;
+mod codecs;
 mod decoders;
 mod errors;
 mod fold;

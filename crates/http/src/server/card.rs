@@ -5,15 +5,17 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use a2akit_core::v03::{self, SchemeForm};
+use a2akit_core::codec::{self, Codec};
+use a2akit_core::v03::SchemeForm;
 use a2akit_core::{A2aService, Binding, CallContext, Result, Version};
 use axum::extract::Request;
 use axum::response::Response;
 use axum::{Router, routing::get};
-use http::header::*;
+use http::HeaderValue;
+use http::header::{CACHE_CONTROL, ETAG, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED, VARY};
 use httpdate::HttpDate;
 
-use super::{decode_segment, error_response, response, status_json};
+use super::{asked_version, decode_segment, error_response, response, status_json};
 use crate::{CARD_PATH, JSON};
 
 /// How many cards' times of change are kept. Forgetting one only costs a client a download.
@@ -50,6 +52,16 @@ pub fn card_router(service: Arc<dyn A2aService>, options: CardOptions) -> Router
     Router::new().route(CARD_PATH, route.clone()).route(&format!("/{{tenant}}{CARD_PATH}"), route)
 }
 
+/// No version means 0.3 (§3.6.2). One that we do not speak gets the newest, which lists those we do.
+fn codec_for(context: &CallContext) -> Codec {
+    let codecs = codec::for_json_rpc();
+    let asked = match context.requested_version() {
+        Some(_) => asked_version(context),
+        None => Some(Version::V0_3),
+    };
+    asked.and_then(|version| codec::find(codecs, version)).unwrap_or(codecs[0])
+}
+
 struct Cards {
     service: Arc<dyn A2aService>,
     options: CardOptions,
@@ -64,23 +76,18 @@ impl Cards {
         context.binding = None;
         let prefix = context.uri.path().strip_suffix(CARD_PATH).unwrap_or_default();
         context.tenant = decode_segment("tenant", prefix.trim_start_matches('/'))?;
-        if context.requested_version().is_none_or(|text| text.parse().ok() == Some(Version::V0_3)) {
-            context.version = Version::V0_3;
-        }
+        let codec = codec_for(&context);
+        let version = codec.version();
+        context.version = version;
         // A fixed hasher gives every replica the same ETag.
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let (version, key) = (context.version, hasher.hash_one((&context.tenant, context.version)));
+        let key = hasher.hash_one((&context.tenant, version));
         let known_tags = context.header(IF_NONE_MATCH.as_str()).map(str::to_owned);
         let known_since = context.header(IF_MODIFIED_SINCE.as_str()).and_then(|at| at.parse().ok());
 
         let card = self.service.card(context).await?;
         let mut body = Vec::new();
-        match version {
-            Version::V0_3 => {
-                crate::write_json(&mut body, &v03::hybrid_card(&card.value, self.options.schemes))?
-            }
-            _ => crate::write_json(&mut body, &card.value)?,
-        }
+        codec.write_card(&card.value, self.options.schemes, &mut body)?;
         let hash = hasher.hash_one(&body);
         let (tag, modified) = (format!("\"{hash:016x}\""), self.modified(key, hash));
         let unchanged = match known_tags {

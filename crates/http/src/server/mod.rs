@@ -5,7 +5,7 @@ mod sse;
 
 use std::error::Error as _;
 
-use a2akit_core::{Error, ErrorKind, Limits, ResponseMeta, Result, Version};
+use a2akit_core::{CallContext, Error, ErrorKind, Limits, ResponseMeta, Result, Version};
 use axum::body::Body;
 use axum::response::Response;
 use bytes::Bytes;
@@ -46,6 +46,11 @@ pub async fn read_body(headers: &HeaderMap, body: Body, limits: &Limits) -> Resu
     }
     a2akit_core::json::check_values(&body, limits.request_values)?;
     Ok(crate::without_bom(body))
+}
+
+/// The version that a request asks for, if that can be read. The service refuses one that cannot.
+pub fn asked_version(context: &CallContext) -> Option<Version> {
+    context.requested_version()?.parse().ok()
 }
 
 /// Percent-decodes one segment of a path, which holds `field`.

@@ -5,7 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use a2akit_core::{Error, EventStream, ResponseMeta, Result, StreamItem, Version, v03};
+use a2akit_core::codec::Codec;
+use a2akit_core::{Error, EventStream, ResponseMeta, Result, StreamItem};
 use axum::body::Body;
 use axum::response::Response;
 use bytes::Bytes;
@@ -27,14 +28,14 @@ pub trait Encoder: Send + Unpin + 'static {
 /// A response that streams `events`, with a comment after each `heartbeat` of silence.
 pub fn stream_response(
     meta: &ResponseMeta,
-    version: Version,
+    codec: Codec,
     events: EventStream,
     encoder: impl Encoder,
     heartbeat: Duration,
 ) -> Response {
     let silence = Box::pin(sleep(heartbeat));
-    let body = Body::new(Sse { events: Some(events), encoder, version, heartbeat, silence });
-    let mut response = super::response(meta, version, crate::EVENT_STREAM, body);
+    let body = Body::new(Sse { events: Some(events), encoder, codec, heartbeat, silence });
+    let mut response = super::response(meta, codec.version(), crate::EVENT_STREAM, body);
     let headers = response.headers_mut();
     headers.insert(http::header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
     // nginx holds events back without this.
@@ -46,14 +47,14 @@ pub fn stream_response(
 struct Sse<E> {
     events: Option<EventStream>,
     encoder: E,
-    version: Version,
+    codec: Codec,
     heartbeat: Duration,
     silence: Pin<Box<Sleep>>,
 }
 
 impl<E: Encoder> Sse<E> {
     fn write_item(&mut self, item: StreamItem, out: &mut Vec<u8>) -> Result<()> {
-        let closing = (self.version == Version::V0_3).then(|| v03::closing_update(&item)).flatten();
+        let closing = self.codec.closing_event(&item);
         if item.last {
             self.events = None;
         }
@@ -70,7 +71,7 @@ impl<E: Encoder> Sse<E> {
 
     fn write_error(&mut self, error: &Error, out: &mut Vec<u8>) {
         self.events = None;
-        if self.version != Version::V0_3 {
+        if self.codec.conventions().has_error_frames {
             out.extend_from_slice(b"event: error\n");
         }
         out.extend_from_slice(b"data: ");
@@ -108,11 +109,7 @@ impl<E: Encoder> http_body::Body for Sse<E> {
                 return Poll::Ready(None);
             }
             ready!(self.silence.as_mut().poll(cx));
-            out.extend_from_slice(b": heartbeat\n");
-            // After any `id:`, the Python 0.3 client reads a blank line as an empty event and fails.
-            if self.version != Version::V0_3 {
-                out.push(b'\n');
-            }
+            out.extend_from_slice(self.codec.conventions().heartbeat.as_bytes());
         }
         if let Some(next) = tokio::time::Instant::now().checked_add(self.heartbeat) {
             self.silence.as_mut().reset(next);
