@@ -34,9 +34,19 @@ impl Entry {
         Self { event: Arc::new(event.into()), mark }
     }
 
-    /// The event.
+    /// The event. Read a task from its entries with [`fold`], since an entry holds more than this.
     pub fn event(&self) -> &Event {
         &self.event
+    }
+
+    /// About how many bytes the entry holds in memory.
+    pub fn weight(&self) -> u64 {
+        self.event.weight()
+    }
+
+    /// Whether the entry is its event and nothing more.
+    pub(crate) fn is_plain(&self) -> bool {
+        self.mark.is_none()
     }
 }
 
@@ -82,6 +92,13 @@ pub struct Head {
     pub lease: Option<Lease>,
     /// When the lease, or a pause, runs out: in milliseconds on the store's clock.
     pub expires: Option<i64>,
+}
+
+impl Head {
+    /// Whether the task's next turn waits in the store, for any replica that has a free slot.
+    pub fn is_queued(&self) -> bool {
+        self.state == TaskState::Submitted && self.lease.is_none()
+    }
 }
 
 /// What must be true of the head for a commit to go ahead.

@@ -8,6 +8,7 @@ mod key;
 #[cfg(feature = "test-kit")]
 pub mod kit;
 mod memory;
+mod queue;
 mod records;
 mod watch;
 
@@ -22,7 +23,8 @@ pub(crate) use commit::{Guard, Hold, Mark};
 use key::KeyMap;
 pub use key::TaskKey;
 pub use memory::MemoryStore;
-pub use records::{Delivery, Page, Query, Retention, Stored, Webhook};
+pub use queue::Queue;
+pub use records::{Delivery, Owner, Page, Peeked, Query, Retention, Stored, Webhook, WebhookPut};
 pub(crate) use watch::Watch;
 pub use watch::Watchers;
 
@@ -94,5 +96,64 @@ pub trait Store: Send + Sync + 'static {
     /// Whether the store can take commits now.
     async fn ready(&self) -> Result<()> {
         Ok(())
+    }
+
+    /// The store's [`Queue`], if it has one. Without one, queued turns are found only as they
+    /// expire, about once a second.
+    fn queue(&self) -> Option<&dyn Queue> {
+        None
+    }
+
+    /// A task's head and private record, in one consistent read. Replace this with a read whose
+    /// cost does not grow with the task.
+    async fn peek(&self, key: &TaskKey) -> Result<Option<Peeked>> {
+        Ok(self.load(key).await?.map(|stored| Peeked::new(stored.head, stored.progress)))
+    }
+
+    /// As [`list`](Self::list), where each task needs only the last `history` messages of its
+    /// history. Replace this with a read that leaves the others in the store.
+    async fn list_recent(&self, query: &Query, history: usize) -> Result<Page> {
+        let _ = history;
+        self.list(query).await
+    }
+
+    /// As [`put_webhook`](Self::put_webhook), unless the task has `limit` others. Replace this with
+    /// one atomic step: it adds and then counts, so two that race for the last place may both lose.
+    async fn put_webhook_within(
+        &self,
+        key: &TaskKey,
+        webhook: &Webhook,
+        limit: usize,
+    ) -> Result<WebhookPut> {
+        let id = &webhook.config.id;
+        let Some(known) = self.webhooks(key).await? else { return Ok(WebhookPut::NoTask) };
+        let replaces = known.iter().any(|other| other.config.id == *id);
+        if !replaces && known.len() >= limit {
+            return Ok(WebhookPut::Full);
+        }
+        if !self.put_webhook(key, webhook).await? {
+            return Ok(WebhookPut::NoTask);
+        }
+        if replaces {
+            return Ok(WebhookPut::Replaced);
+        }
+        if self.webhooks(key).await?.unwrap_or_default().len() > limit {
+            self.delete_webhook(key, id).await?;
+            return Ok(WebhookPut::Full);
+        }
+        Ok(WebhookPut::Added)
+    }
+
+    /// As [`claim_deliveries`](Self::claim_deliveries), but passes over the owners that are `busy`,
+    /// and takes the others in turn. An engine hands back what it has no room for.
+    async fn claim_deliveries_except(
+        &self,
+        limit: usize,
+        ttl: Duration,
+        early: Duration,
+        busy: &[Owner],
+    ) -> Result<Vec<Delivery>> {
+        let _ = busy;
+        self.claim_deliveries(limit, ttl, early).await
     }
 }

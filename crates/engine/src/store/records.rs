@@ -27,6 +27,53 @@ impl Stored {
     }
 }
 
+/// A task without its content.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Peeked {
+    /// Its head.
+    pub head: Head,
+    /// The last `progress` committed.
+    pub progress: Option<Bytes>,
+}
+
+impl Peeked {
+    /// Gathers the results of a peek.
+    pub fn new(head: Head, progress: Option<Bytes>) -> Self {
+        Self { head, progress }
+    }
+}
+
+/// One caller of one tenant: who shares are counted for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Owner {
+    /// The tenant; empty for the default one.
+    pub tenant: String,
+    /// The caller's subject; empty for the anonymous one.
+    pub subject: String,
+}
+
+impl From<&TaskKey> for Owner {
+    fn from(key: &TaskKey) -> Self {
+        Self { tenant: key.tenant().into(), subject: key.owner().into() }
+    }
+}
+
+/// What became of a webhook that was put within a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WebhookPut {
+    /// It is a new one.
+    Added,
+    /// It took the place of one with its id.
+    Replaced,
+    /// The task is at its limit, and nothing changed.
+    Full,
+    /// There is no such task.
+    NoTask,
+}
+
 /// Which tasks to list. They come in descending order of [`Head::updated`], then of id.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

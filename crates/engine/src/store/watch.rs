@@ -10,7 +10,7 @@ use super::{Entry, KeyMap, TaskKey};
 
 /// The tasks that this process is reading or running. Clones share one set.
 #[derive(Clone, Default)]
-pub struct Watchers(Arc<Mutex<KeyMap<Weak<Slot>>>>);
+pub struct Watchers(Arc<Mutex<KeyMap<Weak<Slot>>>>, Arc<Notify>);
 
 impl Watchers {
     /// Says that a task's log has reached `sequence`. A repeated or late word is harmless.
@@ -19,6 +19,11 @@ impl Watchers {
         if let Some(slot) = slot {
             slot.publish(sequence, Vec::new());
         }
+    }
+
+    /// Says that a turn has been [queued](super::Head::is_queued). A needless word is harmless.
+    pub fn wake_queue(&self) {
+        self.1.notify_waiters();
     }
 
     /// Every watched task, for a store that rescans in case it missed a commit.

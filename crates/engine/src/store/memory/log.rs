@@ -87,7 +87,7 @@ impl Run {
         let [part @ Part { filename: None, media_type: None, .. }] = parts.as_slice() else {
             return None;
         };
-        let plain = (update.append && !update.last_chunk && entry.mark.is_none())
+        let plain = (update.append && !update.last_chunk && entry.is_plain())
             && (update.metadata.is_empty() && metadata.is_empty() && part.metadata.is_empty())
             && (extensions.is_empty() && *artifact_id == first.artifact.artifact_id);
         part.as_text().filter(|text| plain && self.text.len() + text.len() <= RUN_BYTES)
