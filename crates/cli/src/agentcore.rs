@@ -11,6 +11,10 @@ pub(crate) struct AgentCoreHosting {
 }
 
 impl AgentCoreHosting {
+    pub(crate) fn is_on(&self) -> bool {
+        self.agentcore
+    }
+
     pub(crate) fn apply(&self, server: Server) -> Server {
         if self.agentcore { server.agentcore() } else { server }
     }

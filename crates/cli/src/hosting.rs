@@ -4,10 +4,13 @@ use std::io::Write;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use a2akit::{Agent, AgentCard, AllowedHost, Executor, Server, Settings, Tenants, Version};
+use a2akit::{
+    Agent, AgentCard, AllowedHost, Binding, Executor, Server, Settings, Tenants, Version,
+};
 use anyhow::Context;
 
 use crate::agentcore::AgentCoreHosting;
+use crate::call::failure::Failure;
 use crate::call::terminal;
 use crate::security::{AgentSecurity, ServerSecurity};
 use crate::storage::Storage;
@@ -23,6 +26,9 @@ pub(crate) struct Hosting {
     /// The address that the card advertises
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
+    /// Bindings served and listed in the card
+    #[arg(long, value_delimiter = ',', default_value = "jsonrpc,rest,grpc", value_parser = binding)]
+    transport: Vec<Binding>,
     /// Protocol versions served
     #[arg(long, value_delimiter = ',', default_value = "1.0,0.3", value_parser = served_version)]
     versions: Vec<Version>,
@@ -102,25 +108,36 @@ impl Hosting {
         let greeting = |url: &str| {
             format!("{name} is listening on {url}\nTry: a2akit send -a {url} --text hello")
         };
-        self.listen(self.server(self.guard(agent)?)?, greeting).await
+        let server = self.server(self.guard(agent)?)?;
+        self.listen(server, "", greeting).await
     }
 
     /// A server that has opened nothing yet.
     pub(crate) fn server(&self, agents: impl Tenants) -> anyhow::Result<Server> {
+        if self.agentcore.is_on() && !self.transport.contains(&Binding::JsonRpc) {
+            return Err(Failure::usage(
+                "--agentcore serves JSON-RPC, so --transport must list jsonrpc",
+            )
+            .into());
+        }
         let mut settings = Settings::default();
         settings.versions.served.clone_from(&self.versions);
         settings.allowed_webhook_hosts.clone_from(&self.allow_webhook);
-        (settings.versions.strict, settings.lease) = (self.strict_version, self.lease);
+        settings.versions.strict = self.strict_version;
+        settings.lease = self.lease;
         settings.deduplicate = self.deduplicate;
         let server = Server::host(agents).drain(self.drain).python_bytes(self.python_bytes);
+        let server = server.bindings(&self.transport);
         let server = self.server_security.apply(server, settings)?;
         Ok(self.agentcore.apply(self.public_url.iter().fold(server, Server::public_url)))
     }
 
     /// Opens the store and serves until a signal. The greeting's first line must end in the URL.
+    /// `agent_path` is where an agent is under that URL, as the banner shows it.
     pub(crate) async fn listen(
         &self,
         server: Server,
+        agent_path: &str,
         greeting: impl FnOnce(&str) -> String,
     ) -> anyhow::Result<ExitCode> {
         let server = server.store(self.storage.open().await?);
@@ -129,15 +146,29 @@ impl Hosting {
         let running =
             server.bind(&listen).await.with_context(|| format!("cannot serve on {listen}"))?;
         let metrics = metrics.map(|url| format!("Metrics are at {url}\n")).unwrap_or_default();
-        announce(&format!("{}\n{metrics}", greeting(running.url())));
+        let adk = self.adk_line(running.url(), agent_path);
+        announce(&format!("{}\n{metrics}{adk}", greeting(running.url())));
         running.until_signal().await?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// Google ADK refuses the usual card for its gRPC address, so it is given the one without.
+    fn adk_line(&self, listening: &str, agent_path: &str) -> String {
+        if self.transport.iter().all(|binding| *binding == Binding::Grpc) {
+            return String::new();
+        }
+        let url = self.public_url.as_deref().unwrap_or(listening).trim_end_matches('/');
+        format!("For Google ADK: {url}{agent_path}/.well-known/agent.json\n")
     }
 }
 
 /// Prints in one write. A closed stdout must not stop a server.
 pub(crate) fn announce(lines: &str) {
     _ = std::io::stdout().write_all(lines.as_bytes());
+}
+
+fn binding(text: &str) -> Result<Binding, &'static str> {
+    text.parse().map_err(|_| "use jsonrpc, rest or grpc, with commas between several")
 }
 
 fn served_version(text: &str) -> Result<Version, &'static str> {

@@ -28,9 +28,9 @@ mod protojson;
 
 mod auth;
 mod budget;
-mod content_size;
 #[doc(hidden)]
 pub mod codec;
+mod content_size;
 mod context;
 mod error;
 mod error_kind;

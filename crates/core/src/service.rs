@@ -5,7 +5,14 @@ use std::sync::Arc;
 
 use futures_core::Stream;
 
-use crate::*;
+use crate::{
+    AgentCard, Answer, Call, CallContext, CancelTaskRequest,
+    DeleteTaskPushNotificationConfigRequest, Error, Event, GetExtendedAgentCardRequest,
+    GetTaskPushNotificationConfigRequest, GetTaskRequest, ListTaskPushNotificationConfigsRequest,
+    ListTaskPushNotificationConfigsResponse, ListTasksRequest, ListTasksResponse, Reply, Result,
+    SendMessageRequest, SendMessageResponse, SubscribeToTaskRequest, Task,
+    TaskPushNotificationConfig, TaskState, async_trait,
+};
 
 /// An agent, wherever it is.
 ///
@@ -20,6 +27,8 @@ pub trait A2aService: Send + Sync + 'static {
     async fn card(&self, context: CallContext) -> Result<Reply<AgentCard>>;
 
     /// Whether it can take requests now, and if not, why.
+    ///
+    /// Middleware should pass this on. `Server::wrap` makes up for middleware that does not.
     async fn ready(&self) -> Result<()> {
         Ok(())
     }

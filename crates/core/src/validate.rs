@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use crate::*;
+use crate::{
+    Artifact, Call, Error, MAX_DEPTH, Message, Metadata, Part, Result, Role,
+    TaskPushNotificationConfig,
+};
 
 /// Ids become database keys, and those have a size limit.
 const MAX_ID_BYTES: usize = 256;
@@ -88,12 +91,16 @@ fn push_config(prefix: &str, config: &TaskPushNotificationConfig) -> Result<()> 
     required(&format!("{prefix}url"), &config.url)?;
     short(&format!("{prefix}id"), &config.id)?;
     let header = |field: &str, value: Option<&str>| {
-        let checked = http::HeaderValue::from_str(value.unwrap_or_default());
-        checked
-            .map(drop)
-            .map_err(|_| Error::invalid(format!("{prefix}{field}"), "cannot be sent in a header"))
+        let problem = match value {
+            Some(text) if text.trim().is_empty() => "is blank",
+            Some(text) if http::HeaderValue::from_str(text).is_err() => {
+                "cannot be sent in a header"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::invalid(format!("{prefix}{field}"), problem))
     };
-    header("token", config.token.as_deref())?;
+    header("token", config.token.as_deref().filter(|token| !token.is_empty()))?;
     let Some(authentication) = &config.authentication else { return Ok(()) };
     required(&format!("{prefix}authentication.scheme"), &authentication.scheme)?;
     header("authentication.scheme", Some(&authentication.scheme))?;

@@ -6,7 +6,7 @@ use a2akit_core::{Error, ErrorKind, Result};
 use bytes::{Buf, Bytes};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use http_body_util::BodyExt;
-use tonic::codec::{BufferSettings, DecodeBuf, Decoder, EncodeBuf, Encoder};
+use tonic::codec::{BufferSettings, CompressionEncoding, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::{Code, Status, Streaming};
 use tower::BoxError;
 
@@ -52,14 +52,28 @@ impl Reader {
     where
         B: http_body::Body<Error: Into<BoxError>> + Send + 'static,
     {
+        Self::inflating(body, None, limit, broken)
+    }
+
+    /// The same for messages that may be compressed. The limit also holds once one is inflated.
+    pub(crate) fn inflating<B>(
+        body: B,
+        encoding: Option<CompressionEncoding>,
+        limit: usize,
+        broken: ErrorKind,
+    ) -> Self
+    where
+        B: http_body::Body<Error: Into<BoxError>> + Send + 'static,
+    {
         let body = body.map_err(|error| Status::unavailable(causes(&*error.into())));
         // Read as a request, tonic leaves trailers alone, so no status below is the peer's.
-        Self { messages: Streaming::new_request(Undecoded, body, None, Some(limit)), limit, broken }
+        let messages = Streaming::new_request(Undecoded, body, encoding, Some(limit));
+        Self { messages, limit, broken }
     }
 
     pub(crate) async fn next(&mut self) -> Result<Option<Bytes>> {
         self.messages.message().await.map_err(|status| match status.code() {
-            Code::OutOfRange => {
+            Code::OutOfRange | Code::ResourceExhausted => {
                 let problem = format!("a message is over the limit of {} bytes", self.limit);
                 Error::new(ErrorKind::TooLarge, problem)
             }
@@ -70,6 +84,23 @@ impl Reader {
     /// The trailers, once [`next`](Self::next) has found the end.
     pub(crate) async fn trailers(&mut self) -> HeaderMap {
         self.messages.trailers().await.ok().flatten().unwrap_or_default().into_headers()
+    }
+}
+
+/// How the peer's messages are compressed, if they are. An unknown way is an error of kind `unknown`.
+pub(crate) fn encoding(
+    headers: &HeaderMap,
+    unknown: ErrorKind,
+) -> Result<Option<CompressionEncoding>> {
+    let Some(name) = headers.get("grpc-encoding") else { return Ok(None) };
+    match name.as_bytes() {
+        b"identity" => Ok(None),
+        b"gzip" => Ok(Some(CompressionEncoding::Gzip)),
+        b"deflate" => Ok(Some(CompressionEncoding::Deflate)),
+        _ => {
+            let problem = format!("grpc-encoding {name:?} is none of gzip, deflate and identity");
+            Err(Error::new(unknown, problem))
+        }
     }
 }
 

@@ -12,6 +12,8 @@ use a2akit_core::{Error, ErrorKind, Result};
 
 /// Where an agent's card is, under its origin or prefix (§8.2).
 pub const CARD_PATH: &str = "/.well-known/agent-card.json";
+/// Where older clients look for the card. There it lists only the HTTP interfaces.
+pub const HTTP_CARD_PATH: &str = "/.well-known/agent.json";
 /// The media type of JSON.
 pub const JSON: &str = "application/json";
 /// A2A's own media type for JSON.

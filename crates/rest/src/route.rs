@@ -57,7 +57,8 @@ impl<'a> Route<'a> {
     /// Reads a request's fields from its body or else its query, and its ids from the path.
     pub(crate) fn decode(&self, operation: Operation, query: &str, body: &[u8]) -> Result<Call> {
         let from_query;
-        let json = if body.is_empty() {
+        // Older Go clients send `null` for a request with no fields.
+        let json = if matches!(body.trim_ascii(), b"" | b"null") {
             from_query = query_json(query);
             from_query.as_bytes()
         } else {

@@ -1,9 +1,14 @@
 //! Fills in a card's interfaces from what is really served (§8.3.1).
 
 use std::io;
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use a2akit_core::*;
+use a2akit_core::{
+    A2aService, AgentCard, AgentInterface, Answer, Binding, Call, CallContext, Reply, Result,
+    Version, async_trait, codec,
+};
+use a2akit_http::server::wants_http_card;
 use axum::extract::OriginalUri;
 use futures_util::future::BoxFuture;
 use url::{Host, Url};
@@ -11,6 +16,8 @@ use url::{Host, Url};
 pub(super) struct Advertise {
     pub(super) inner: Arc<dyn A2aService>,
     pub(super) base: Option<Url>,
+    /// Whether `base` is a loopback listener's own address, which `localhost` also reaches.
+    pub(super) is_loopback: bool,
     /// That of the listener.
     pub(super) scheme: &'static str,
     pub(super) proxies: Vec<ipnet::IpNet>,
@@ -29,6 +36,14 @@ pub(super) fn parse_base(url: &str) -> io::Result<Url> {
     })
 }
 
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address == Ipv4Addr::LOCALHOST,
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        _ => false,
+    }
+}
+
 fn is_unspecified(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_unspecified(),
@@ -38,10 +53,20 @@ fn is_unspecified(url: &Url) -> bool {
 }
 
 impl Advertise {
+    fn base(&self, context: &CallContext) -> Option<Url> {
+        let Some(mut base) = self.base.clone() else { return requested_base(self, context) };
+        // Google ADK refuses interfaces on `127.0.0.1` in a card that it fetched from `localhost`.
+        if self.is_loopback
+            && wants_http_card(context)
+            && requested_base(self, context).is_some_and(|it| it.host_str() == Some("localhost"))
+        {
+            base.set_host(Some("localhost")).ok()?;
+        }
+        Some(base)
+    }
+
     fn interfaces(&self, context: &CallContext, tenant: &str) -> Vec<AgentInterface> {
-        let Some(base) = self.base.clone().or_else(|| requested_base(self, context)) else {
-            return Vec::new();
-        };
+        let Some(base) = self.base(context) else { return Vec::new() };
         let mut own = base.clone();
         if !tenant.is_empty()
             && let Ok(mut path) = own.path_segments_mut()
@@ -52,13 +77,15 @@ impl Advertise {
         versions.sort_by(|a, b| b.cmp(a));
         let interface = |version: Version, binding: Binding| {
             // 0.3 has no tenant field, so its tenant must be in the URL.
-            let has_field = version != Version::V0_3;
+            let codec = codec::find(codec::for_json_rpc(), version);
+            let has_field = codec.is_none_or(|codec| codec.conventions().has_tenant_field);
             let url = match binding {
                 Binding::JsonRpc => own.to_string(),
                 Binding::Rest => {
                     if has_field { &base } else { &own }.as_str().trim_end_matches('/').into()
                 }
                 _ if base.path() != "/" || !(has_field || tenant.is_empty()) => return None,
+                // Bare in 0.3 too, against its §5.5.5: the gRPC clients of 0.3 cannot dial a URL.
                 _ => format!("{}:{}", base.host_str()?, base.port_or_known_default()?),
             };
             let mut interface = AgentInterface::new(url, binding, version);

@@ -11,7 +11,8 @@ use http::StatusCode;
 use tower::ServiceExt;
 
 use super::Server;
-use super::advertise::Advertise;
+use super::advertise::{Advertise, is_loopback, parse_base};
+use super::readiness::Readiness;
 
 /// A started engine and its routes, to mount in your own server.
 ///
@@ -43,21 +44,22 @@ impl App {
         // Behind a proxy, the listener's address is not the one that clients reach.
         let listening = listening.filter(|_| proxies.is_empty());
         let Server { source, store, settings, bindings, public_url, wrappers, .. } = server;
-        let base =
-            public_url.or(listening).as_deref().map(super::advertise::parse_base).transpose()?;
+        let is_listener = public_url.is_none();
+        let base = public_url.or(listening).as_deref().map(parse_base).transpose()?;
         let versions = settings.versions.served.clone();
         let (inner, engine) = source.start(store, settings);
         let replace = engine.is_none();
         let service: Arc<dyn A2aService> = Arc::new(Advertise {
             inner,
             base: base.clone(),
+            is_loopback: is_listener && base.as_ref().is_some_and(is_loopback),
             scheme,
             proxies,
             versions,
             bindings: bindings.clone(),
             replace,
         });
-        let service = wrappers.into_iter().fold(service, |service, wrap| wrap(service));
+        let service = Readiness::wrap(service, wrappers);
         #[cfg(feature = "auth")]
         let (service, jwks) = super::signing::sign(service, server.exposure.keys, base.as_ref())?;
 

@@ -8,6 +8,7 @@ mod connection;
 mod cork;
 mod exposure;
 mod gateway;
+mod readiness;
 mod running;
 #[cfg(feature = "auth")]
 mod signing;
@@ -74,6 +75,8 @@ impl Server {
 
     /// A server for any service, such as an engine that exists already, or a client: that makes a
     /// transparent gateway, which adds no isolation between callers.
+    ///
+    /// Add middleware with [`wrap`](Self::wrap), so that it cannot hide the service's readiness.
     pub fn for_service(service: Arc<dyn A2aService>) -> Self {
         Self::from_source(Source::Service(service))
     }
@@ -113,7 +116,7 @@ impl Server {
         self
     }
 
-    /// Serves only these bindings. Default: all that are compiled in.
+    /// Serves only these bindings, and lists only them in the card. Default: all that are compiled in.
     pub fn bindings(mut self, bindings: &[Binding]) -> Self {
         self.bindings.retain(|binding| bindings.contains(binding));
         self
@@ -142,6 +145,8 @@ impl Server {
     }
 
     /// Adds middleware, which every binding then passes through. The last added is outermost.
+    ///
+    /// It need not pass on [`ready`](A2aService::ready): the server asks the engine itself too.
     pub fn wrap(
         mut self,
         wrap: impl FnOnce(Arc<dyn A2aService>) -> Arc<dyn A2aService> + Send + 'static,

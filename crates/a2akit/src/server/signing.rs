@@ -5,7 +5,11 @@ use std::io;
 use std::sync::Arc;
 
 use a2akit_auth::SigningKey;
-use a2akit_core::*;
+use a2akit_core::{
+    A2aService, AgentCard, AgentCardSignature, Answer, Call, CallContext, Reply, Result,
+    async_trait, v03,
+};
+use a2akit_http::server::{keep_http_interfaces, wants_http_card};
 use axum::Router;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use parking_lot::Mutex;
@@ -84,7 +88,11 @@ impl A2aService for Signed {
     }
 
     async fn card(&self, context: CallContext) -> Result<Reply<AgentCard>> {
+        let http_only = wants_http_card(&context);
         let mut reply = self.inner.card(context).await?;
+        if http_only {
+            keep_http_interfaces(&mut reply.value)?;
+        }
         self.sign(&mut reply.value)?;
         Ok(reply)
     }

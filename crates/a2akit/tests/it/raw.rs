@@ -1,5 +1,7 @@
 //! Requests written by hand: versions, odd input, the card, and the port's other services.
 
+use std::sync::Arc;
+
 use a2akit::*;
 use http::{HeaderMap, StatusCode};
 use serde_json::{Value, json};
@@ -200,9 +202,32 @@ async fn the_unspecified_address_is_never_advertised() {
     assert!(Server::new(card(), script).public_url("http://0.0.0.0:1").build().is_err());
 }
 
+/// Middleware that implements only what it must.
+struct Passing(Arc<dyn A2aService>);
+
+#[async_trait]
+impl A2aService for Passing {
+    async fn call(&self, context: CallContext, call: Call) -> Result<Reply<Answer>> {
+        self.0.call(context, call).await
+    }
+
+    async fn card(&self, context: CallContext) -> Result<Reply<AgentCard>> {
+        self.0.card(context).await
+    }
+}
+
 #[tokio::test]
 async fn the_port_has_grpc_health_and_reflection() {
-    let server = speaking(Version::ALL, false).await;
+    check_health(Server::new(card(), script)).await;
+}
+
+#[tokio::test]
+async fn middleware_cannot_hide_that_the_engine_is_not_ready() {
+    check_health(Server::new(card(), script).wrap(|inner| Arc::new(Passing(inner)))).await;
+}
+
+async fn check_health(server: Server) {
+    let server = serve(server).await;
     let http = reqwest::Client::builder().no_proxy().http2_prior_knowledge().build().unwrap();
     let call = async |method: &str, message: &[u8]| {
         let request = http.post(format!("{}/{method}", server.url()));

@@ -46,7 +46,7 @@ pub(super) async fn serve(
         }
     };
     tokio::select! {
-        served = hosting.listen(server, greeting) => served.map_err(|error| config.locate(error)),
+        served = hosting.listen(server, "/NAME", greeting) => served.map_err(|error| config.locate(error)),
         never = reloading => never,
     }
 }

@@ -1,6 +1,7 @@
 //! Tests that drive the real binary.
 
 mod agentcore;
+mod bindings;
 mod calling;
 mod cards;
 mod config;

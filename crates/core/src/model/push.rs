@@ -2,6 +2,10 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
+use crate::protojson::Field;
+
 wire_struct! {
     /// Where and how to send a task's updates.
     pub struct TaskPushNotificationConfig {
@@ -42,17 +46,42 @@ impl fmt::Debug for TaskPushNotificationConfig {
     }
 }
 
-wire_struct! {
-    /// Credentials for a webhook.
-    pub struct AuthenticationInfo {
-        required {
-            /// An HTTP authentication scheme, such as `Bearer`.
-            scheme: String,
-        }
-        optional {
-            /// What follows the scheme in the header.
-            credentials: Option<String>,
-        }
+/// Credentials for a webhook.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "WrittenAuthentication")]
+#[non_exhaustive]
+pub struct AuthenticationInfo {
+    /// An HTTP authentication scheme, such as `Bearer`.
+    pub scheme: String,
+    /// What follows the scheme in the header.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub credentials: Option<String>,
+}
+
+weigh_fields!(AuthenticationInfo: scheme credentials);
+
+/// Elsewhere an empty string reads as unset. Here it is most often a secret that failed to load,
+/// so it is kept for validation to refuse.
+#[derive(Deserialize)]
+#[serde(expecting = "an object")]
+pub(crate) struct WrittenAuthentication {
+    scheme: Option<String>,
+    credentials: Option<String>,
+}
+
+impl From<WrittenAuthentication> for AuthenticationInfo {
+    fn from(written: WrittenAuthentication) -> Self {
+        Self { scheme: written.scheme.unwrap_or_default(), credentials: written.credentials }
+    }
+}
+
+/// `"authentication": {}` means none.
+impl Field for Option<AuthenticationInfo> {
+    type Wire = WrittenAuthentication;
+
+    fn from_wire(written: WrittenAuthentication) -> Self {
+        let is_given = written.scheme.is_some() || written.credentials.is_some();
+        is_given.then(|| written.into())
     }
 }
 

@@ -12,6 +12,8 @@ pub(super) fn call(dialect: Dialect, operation: Operation, json: &mut Value) -> 
         (SendMessage | SendStreamingMessage, _) => {
             if dialect != JsonRpc {
                 json.rename("request", "message");
+            } else if let Some(message) = json.get("message") {
+                check_kinds(message)?;
             }
             json.edit("message", |json| message(dialect, json));
             json.at("configuration").map_or(Ok(()), |json| configuration(dialect, json))?;
@@ -33,6 +35,27 @@ pub(super) fn call(dialect: Dialect, operation: Operation, json: &mut Value) -> 
         _ => {}
     }
     json.cut("tenant");
+    Ok(())
+}
+
+/// A `kind` may be left out. One that is given must be true, or we would guess at what was meant.
+fn check_kinds(message: &Value) -> Result<()> {
+    if !message["kind"].is_null() && message["kind"] != "message" {
+        return Err(Error::invalid("message.kind", "must be message"));
+    }
+    for (index, part) in message["parts"].as_array().into_iter().flatten().enumerate() {
+        let problem = match &part["kind"] {
+            Value::Null => continue,
+            Value::String(kind) if matches!(kind.as_str(), "text" | "file" | "data") => {
+                if part.get(kind).is_some() {
+                    continue;
+                }
+                format!("is {kind}, but the part has no {kind}")
+            }
+            _ => "must be text, file or data".into(),
+        };
+        return Err(Error::invalid(format!("message.parts[{index}].kind"), problem));
+    }
     Ok(())
 }
 

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use a2akit_core::{
-    A2aService, Answer, Binding, Call, CallContext, Error, ErrorKind, EventStream, Limits,
-    Operation, Result,
+    A2aService, Answer, AuthenticationInfo, Binding, Call, CallContext, Error, ErrorKind,
+    EventStream, Limits, Operation, Result,
 };
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use http::{HeaderMap, HeaderValue, Request, Response, header};
+use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, header};
 use tonic::Status;
 use tonic::body::Body;
-use tonic::codec::EncodeBody;
+use tonic::codec::{CompressionEncoding, EncodeBody};
 
 use crate::codec::{Codec, Encoded};
 use crate::framing::{self, Reader, Writer};
@@ -25,9 +25,15 @@ pub(super) struct Responder {
 
 impl Responder {
     pub(super) async fn respond(&self, request: Request<Body>) -> Response<Body> {
+        if !is_plain_grpc(request.headers()) {
+            return unsupported_media_type();
+        }
         self.answer(request).await.unwrap_or_else(|error| {
             let mut response = status::from_error(&error).into_http();
             response.headers_mut().extend(error.meta().response_headers(self.codec.version()));
+            // This tells a client whose encoding was refused which ones to use.
+            let accepted = HeaderValue::from_static("identity,gzip,deflate");
+            response.headers_mut().insert("grpc-accept-encoding", accepted);
             response
         })
     }
@@ -35,14 +41,15 @@ impl Responder {
     async fn answer(&self, request: Request<Body>) -> Result<Response<Body>> {
         let (codec, (head, body)) = (self.codec, request.into_parts());
         let operation = self.operation(head.uri.path())?;
-        refuse_compression(&head.headers)?;
+        // gRPC asks for `UNIMPLEMENTED` when the encoding is unknown.
+        let encoding = framing::encoding(&head.headers, ErrorKind::MethodNotFound)?;
         let timeout = head.headers.get(framing::TIMEOUT).map(framing::read_timeout).transpose()?;
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let mut context = CallContext::from_request(head, Binding::Grpc, codec.version());
         context.deadline = deadline;
 
         let reply = framing::before(deadline, async {
-            let call = self.read(operation, body).await?;
+            let call = self.read(operation, encoding, body).await?;
             self.service.call(context, call).await
         });
         let reply = reply.await?;
@@ -71,10 +78,16 @@ impl Responder {
         })
     }
 
-    async fn read(&self, operation: Operation, body: Body) -> Result<Call> {
+    async fn read(
+        &self,
+        operation: Operation,
+        encoding: Option<CompressionEncoding>,
+        body: Body,
+    ) -> Result<Call> {
         let Limits { request_bytes, body_timeout, .. } = self.limits;
         let message = tokio::time::timeout(body_timeout, async {
-            let mut reader = Reader::new(body, request_bytes, ErrorKind::InvalidRequest);
+            let mut reader =
+                Reader::inflating(body, encoding, request_bytes, ErrorKind::InvalidRequest);
             match (reader.next().await?, reader.next().await?) {
                 (Some(message), None) => Ok(message),
                 _ => Err(Error::new(ErrorKind::InvalidRequest, "send exactly one gRPC message")),
@@ -89,18 +102,37 @@ impl Responder {
         let mut call =
             self.codec.read_call(operation, Encoded::new(&message, self.limits.request_values))?;
         self.codec.unpack_call(&mut call)?;
+        drop_empty_authentication(&mut call);
         Ok(call)
     }
 }
 
-/// gRPC asks for `UNIMPLEMENTED` here, which tells a client to send plain messages.
-fn refuse_compression(headers: &HeaderMap) -> Result<()> {
-    match headers.get("grpc-encoding") {
-        Some(encoding) if encoding != HeaderValue::from_static("identity") => {
-            let problem = format!("grpc-encoding {encoding:?} is not supported; use identity");
-            Err(Error::new(ErrorKind::MethodNotFound, problem))
+fn is_plain_grpc(headers: &HeaderMap) -> bool {
+    let content_type = headers.get(header::CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
+    let media_type = content_type.split(|byte| *byte == b';').next().unwrap_or_default();
+    matches!(media_type.trim_ascii(), b"application/grpc" | b"application/grpc+proto")
+}
+
+/// Refuses gRPC-Web and the like. They could not read the answer, so the call must not run.
+fn unsupported_media_type() -> Response<Body> {
+    let problem = "Content-Type must be application/grpc; gRPC-Web is not served";
+    let error = Error::new(ErrorKind::ContentTypeNotSupported, problem);
+    let mut response = status::from_error(&error).into_http();
+    *response.status_mut() = StatusCode::UNSUPPORTED_MEDIA_TYPE;
+    response
+}
+
+/// A webhook's `authentication` with no field set means none, as `{}` does in JSON.
+fn drop_empty_authentication(call: &mut Call) {
+    let config = match call {
+        Call::SendMessage(send) | Call::SendStreamingMessage(send) => {
+            send.configuration.task_push_notification_config.as_mut()
         }
-        _ => Ok(()),
+        Call::CreateTaskPushNotificationConfig(config) => Some(config),
+        _ => None,
+    };
+    if let Some(config) = config {
+        config.authentication.take_if(|it| *it == AuthenticationInfo::default());
     }
 }
 

@@ -100,7 +100,7 @@ async fn bad_headers_and_unknown_methods_are_named() {
         let status = with("grpc-timeout", timeout).await;
         check(status, Code::InvalidArgument, "INVALID_REQUEST", "grpc-timeout");
     }
-    check(with("grpc-encoding", "gzip").await, Code::Unimplemented, "METHOD_NOT_FOUND", "gzip");
+    check(with("grpc-encoding", "zstd").await, Code::Unimplemented, "METHOD_NOT_FOUND", "zstd");
     let status = refusal(request("/lf.a2a.v1.A2AService/Dance", frame(b""))).await;
     check(status, Code::Unimplemented, "METHOD_NOT_FOUND", "Dance");
     assert_eq!(

@@ -7,7 +7,9 @@ use std::time::{Duration, SystemTime};
 
 use a2akit_core::codec::{self, Codec};
 use a2akit_core::v03::SchemeForm;
-use a2akit_core::{A2aService, Binding, CallContext, Result, Version};
+use a2akit_core::{
+    A2aService, AgentCard, AgentInterface, Binding, CallContext, Error, ErrorKind, Result, Version,
+};
 use axum::extract::Request;
 use axum::response::Response;
 use axum::{Router, routing::get};
@@ -16,7 +18,7 @@ use http::header::{CACHE_CONTROL, ETAG, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_M
 use httpdate::HttpDate;
 
 use super::{asked_version, decode_segment, error_response, response, status_json};
-use crate::{CARD_PATH, JSON};
+use crate::{CARD_PATH, HTTP_CARD_PATH, JSON};
 
 /// How many cards' times of change are kept. Forgetting one only costs a client a download.
 const REMEMBERED: usize = 1024;
@@ -42,6 +44,9 @@ impl Default for CardOptions {
 ///
 /// A caller that names no version, or 0.3, gets a hybrid card that both generations can read, and
 /// the service is asked for the card of 0.3. Any other gets pure 1.0.
+///
+/// `/.well-known/agent.json` serves the same card with only its HTTP interfaces, for older clients
+/// and for Google ADK, which refuses a card that lists a gRPC address.
 pub fn card_router(service: Arc<dyn A2aService>, options: CardOptions) -> Router {
     let cards = Arc::new(Cards { service, options, seen: Mutex::default() });
     let route = get(move |request: Request| async move {
@@ -49,7 +54,34 @@ pub fn card_router(service: Arc<dyn A2aService>, options: CardOptions) -> Router
             error_response(&error, Version::V1_0, JSON, status_json(&error).to_string())
         })
     });
-    Router::new().route(CARD_PATH, route.clone()).route(&format!("/{{tenant}}{CARD_PATH}"), route)
+    let mut router = Router::new();
+    for path in [CARD_PATH, HTTP_CARD_PATH] {
+        router = router.route(path, route.clone());
+        router = router.route(&format!("/{{tenant}}{path}"), route.clone());
+    }
+    router
+}
+
+/// Whether a request for the card is for the one with only HTTP interfaces.
+pub fn wants_http_card(context: &CallContext) -> bool {
+    context.uri.path().ends_with(HTTP_CARD_PATH)
+}
+
+/// Drops every interface but JSON-RPC and HTTP+JSON. A signer does this before it signs.
+pub fn keep_http_interfaces(card: &mut AgentCard) -> Result<()> {
+    let is_http =
+        |it: &AgentInterface| matches!(it.binding(), Some(Binding::JsonRpc | Binding::Rest));
+    if card.supported_interfaces.iter().all(is_http) {
+        return Ok(());
+    }
+    card.supported_interfaces.retain(is_http);
+    // They covered the card as it was.
+    card.signatures.clear();
+    if card.supported_interfaces.is_empty() {
+        let problem = format!("this agent has no HTTP interface; its card is at {CARD_PATH}");
+        return Err(Error::new(ErrorKind::MethodNotFound, problem));
+    }
+    Ok(())
 }
 
 /// No version means 0.3 (§3.6.2). One that we do not speak gets the newest, which lists those we do.
@@ -65,7 +97,7 @@ fn codec_for(context: &CallContext) -> Codec {
 struct Cards {
     service: Arc<dyn A2aService>,
     options: CardOptions,
-    /// By the hash of a tenant and version: the hash of its card, and when that was first seen.
+    /// By the hash of a tenant, version and path: the hash of its card, and when that was first seen.
     seen: Mutex<HashMap<u64, (u64, HttpDate)>>,
 }
 
@@ -74,18 +106,23 @@ impl Cards {
         let mut context =
             CallContext::from_request(request.into_parts().0, Binding::Rest, Version::V1_0);
         context.binding = None;
-        let prefix = context.uri.path().strip_suffix(CARD_PATH).unwrap_or_default();
+        let http_only = wants_http_card(&context);
+        let path = if http_only { HTTP_CARD_PATH } else { CARD_PATH };
+        let prefix = context.uri.path().strip_suffix(path).unwrap_or_default();
         context.tenant = decode_segment("tenant", prefix.trim_start_matches('/'))?;
         let codec = codec_for(&context);
         let version = codec.version();
         context.version = version;
         // A fixed hasher gives every replica the same ETag.
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let key = hasher.hash_one((&context.tenant, version));
+        let key = hasher.hash_one((&context.tenant, version, path));
         let known_tags = context.header(IF_NONE_MATCH.as_str()).map(str::to_owned);
         let known_since = context.header(IF_MODIFIED_SINCE.as_str()).and_then(|at| at.parse().ok());
 
-        let card = self.service.card(context).await?;
+        let mut card = self.service.card(context).await?;
+        if http_only {
+            keep_http_interfaces(&mut card.value)?;
+        }
         let mut body = Vec::new();
         codec.write_card(&card.value, self.options.schemes, &mut body)?;
         let hash = hasher.hash_one(&body);

@@ -1,6 +1,7 @@
 //! Reading requests and writing responses.
 
 mod card;
+mod encoding;
 mod sse;
 
 use std::error::Error as _;
@@ -13,13 +14,37 @@ use http::header::{CONTENT_LENGTH, CONTENT_TYPE, ORIGIN, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use serde_json::{Value, json};
 
-pub use card::{CardOptions, card_router};
+pub use card::{CardOptions, card_router, keep_http_interfaces, wants_http_card};
 pub use sse::{Encoder, stream_response};
 
+use self::encoding::Encoding;
 use crate::{A2A_JSON, JSON, names};
 
-/// Reads a JSON body, or an empty one, within the limits of size and time.
+/// Reads a JSON body, or an empty one, within the limits of size and time. It may be compressed.
 pub async fn read_body(headers: &HeaderMap, body: Body, limits: &Limits) -> Result<Bytes> {
+    let body = read_bytes(headers, body, limits).await?;
+    if body.is_empty() {
+        return Ok(body);
+    }
+    // A web page can post any other type, or none, to another origin without asking first.
+    let is_json = match headers.get(CONTENT_TYPE) {
+        None => !headers.contains_key(ORIGIN),
+        named => names(named, JSON) || names(named, A2A_JSON),
+    };
+    if !is_json {
+        let problem = format!("Content-Type must be {JSON} or {A2A_JSON}");
+        return Err(Error::new(ErrorKind::ContentTypeNotSupported, problem));
+    }
+    let body = match Encoding::of(headers)? {
+        Some(encoding) => encoding.inflate(&body, limits.request_bytes)?,
+        None => body,
+    };
+    a2akit_core::json::check_values(&body, limits.request_values)?;
+    Ok(crate::without_bom(body))
+}
+
+/// Reads any body as it was sent, within the limits of size and time.
+pub async fn read_bytes(headers: &HeaderMap, body: Body, limits: &Limits) -> Result<Bytes> {
     let limit = limits.request_bytes;
     let too_large =
         || Error::new(ErrorKind::TooLarge, format!("the request is larger than {limit} bytes"));
@@ -28,24 +53,13 @@ pub async fn read_body(headers: &HeaderMap, body: Body, limits: &Limits) -> Resu
         return Err(too_large());
     }
     let unread = |why| Error::new(ErrorKind::InvalidRequest, format!("the request's body {why}"));
-    let body = tokio::time::timeout(limits.body_timeout, axum::body::to_bytes(body, limit))
+    tokio::time::timeout(limits.body_timeout, axum::body::to_bytes(body, limit))
         .await
         .map_err(|_| unread(format!("did not arrive within {:?}", limits.body_timeout)))?
         .map_err(|error| match error.source() {
             Some(cause) if cause.is::<http_body_util::LengthLimitError>() => too_large(),
             _ => unread(format!("could not be read: {error}")),
-        })?;
-    // A web page can post any other type, or none, to another origin without asking first.
-    let is_json = match headers.get(CONTENT_TYPE) {
-        None => !headers.contains_key(ORIGIN),
-        named => names(named, JSON) || names(named, A2A_JSON),
-    };
-    if !is_json && !body.is_empty() {
-        let problem = format!("Content-Type must be {JSON} or {A2A_JSON}");
-        return Err(Error::new(ErrorKind::ContentTypeNotSupported, problem));
-    }
-    a2akit_core::json::check_values(&body, limits.request_values)?;
-    Ok(crate::without_bom(body))
+        })
 }
 
 /// The version that a request asks for, if that can be read. The service refuses one that cannot.
