@@ -54,6 +54,14 @@ interop:
     cargo test --workspace --no-run
     interop/run.py "${CARGO_TARGET_DIR:-target}/debug/a2akit"
 
+# Test against agent frameworks, in both directions; `just frameworks -k Adk` picks tests
+[positional-arguments]
+frameworks *flags:
+    interop/frameworks/install.sh
+    cargo build -p a2akit-cli
+    A2AKIT_BINARY="${CARGO_TARGET_DIR:-target}/debug/a2akit" PYTHONPATH=interop \
+        python3 -m unittest discover --verbose --start-directory interop/frameworks "$@"
+
 # Measure a2akit beside its peers, and update docs/performance.md; `just bench --help` lists the rows
 [positional-arguments]
 bench *rows:

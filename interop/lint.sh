@@ -13,9 +13,11 @@ python_files '*.py' | xargs -0 "$bin/ruff" format --check --no-cache --config in
 
 # Both SDKs are named `a2a`, so files named *_0_3.py are checked against the old one.
 mypy=("$bin/mypy" --strict --untyped-calls-exclude a2a)
-python_files '*.py' ':!*_0_3.py' | xargs -0 "${mypy[@]}" --cache-dir target/mypy
+python_files '*.py' ':!*_0_3.py' ':!interop/frameworks/*/*' |
+    xargs -0 "${mypy[@]}" --cache-dir target/mypy
 python_files '*_0_3.py' | xargs -0 "${mypy[@]}" --cache-dir target/mypy-0.3 \
     --python-executable "$dir/python-0.3/bin/python"
+interop/frameworks/typecheck.sh "$bin/mypy"
 
 cd interop/js
 node_modules/.bin/eslint --max-warnings 0 .

@@ -1,0 +1,180 @@
+"""a2akit calls each framework's agent, directly and through `serve --proxy`."""
+
+import json
+import subprocess
+import unittest
+import urllib.request
+import uuid
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial, wraps
+from typing import Any, TypeVar
+
+import launch
+from launch import A2AKIT, MODEL, PATIENCE_SECONDS, wait_until
+from model import ANSWER, Json
+
+Case = TypeVar("Case", bound="Agent")
+
+
+def a2akit(url: str, *words: str) -> str:
+    command = [str(A2AKIT), *words, "--agent-card", url]
+    ran = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    if ran.returncode:
+        raise AssertionError(f"{words} exited with {ran.returncode}: {ran.stdout}{ran.stderr}")
+    return ran.stdout
+
+
+def send(url: str, *words: str) -> Json:
+    """Sends a message, and returns its task."""
+    return dict(json.loads(a2akit(url, "send", "-o", "json", *words))["task"])
+
+
+def unique(prompt: str) -> str:
+    """A prompt whose calls the model counts apart from all others."""
+    return f"{prompt} {uuid.uuid4().hex}"
+
+
+def question_data(task: Json) -> Any:  # noqa: ANN401
+    return next(part["data"] for part in task["status"]["message"]["parts"] if "data" in part)
+
+
+def both_ways(check: Callable[[Case, str], None]) -> Callable[[Case], None]:
+    """Makes a test that runs `check` on the agent's URL, and then on its proxy's."""
+
+    @wraps(check)
+    def test(self: Case) -> None:
+        with self.subTest("directly"):
+            check(self, self.url)
+        with self.subTest("through the proxy"), launch.serve("--proxy", self.url) as proxy:
+            check(self, proxy)
+
+    return test
+
+
+class Agent(unittest.TestCase):
+    """What every framework's agent does."""
+
+    start: Callable[[], AbstractContextManager[str]]
+    url: str
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.url = cls.enterClassContext(cls.start())
+
+    def assert_state(self, task: Json, state: str) -> None:
+        self.assertEqual(task["status"]["state"], f"TASK_STATE_{state}", task)
+
+    @both_ways
+    def test_a_send_prints_the_answer_once_and_runs_once(self, url: str) -> None:
+        prompt = unique("Count")
+        self.assertEqual(a2akit(url, "send", "--quiet", prompt).strip(), ANSWER)
+        self.assertEqual(MODEL.calls[prompt], 1)
+
+    @both_ways
+    def test_a_stream_is_a_task_and_its_updates(self, url: str) -> None:
+        lines = a2akit(url, "send", "--stream", "-o", "json", "Count").splitlines()
+        first, *updates, last = map(json.loads, lines)
+        self.assertIn("task", first)
+        self.assertTrue(updates)
+        self.assert_state(last["statusUpdate"], "COMPLETED")
+        stored = a2akit(url, "task", "get", "--quiet", first["task"]["id"])
+        self.assertEqual(stored.strip(), ANSWER)
+
+    @both_ways
+    def test_a_stream_prints_the_answer_once(self, url: str) -> None:
+        self.assertEqual(a2akit(url, "send", "--stream", "--quiet", "Count").strip(), ANSWER)
+
+
+class Asking(Agent):
+    """An agent that can ask a question."""
+
+    def answer(self, url: str, task: Json, text: str) -> Json:
+        return send(url, "--task-id", task["id"], *self.answer_flags(task, text))
+
+    def answer_flags(self, task: Json, text: str) -> list[str]:
+        return ["--text", text]
+
+    @both_ways
+    def test_a_question_takes_its_answer(self, url: str) -> None:
+        prompt = unique("Use the tool")
+        asked = send(url, prompt)
+        self.assert_state(asked, "INPUT_REQUIRED")
+        self.assertIn(prompt, json.dumps([asked["status"], asked.get("artifacts")]))
+        done = self.answer(url, asked, "Paris")
+        self.assert_state(done, "COMPLETED")
+        self.assertEqual(done["id"], asked["id"])
+        said = "".join(part.get("text", "") for part in done["artifacts"][-1]["parts"])
+        self.assertRegex(said, "^The tool said: .*Paris")
+
+
+class Cancelable(Agent):
+    """An agent that can be canceled."""
+
+    @both_ways
+    def test_a_cancel_stops_the_call_to_the_model(self, url: str) -> None:
+        prompt = unique("Wait")
+        task = send(url, "--async", prompt)
+        wait_until("the model is called", lambda: MODEL.calls[prompt])
+        canceled = json.loads(a2akit(url, "task", "cancel", "-o", "json", task["id"]))
+        self.assert_state(canceled, "CANCELED")
+        wait_until("the agent hangs up on the model", lambda: prompt in MODEL.abandoned)
+
+
+class Adk(Asking, Cancelable):
+    start = partial(launch.agent, "adk")
+
+    def answer(self, url: str, task: Json, text: str) -> Json:
+        call = question_data(task)
+        data = {"id": call["id"], "name": call["name"], "response": {"result": text}}
+        part = {"data": data, "metadata": {"adk_type": "function_response"}}
+        ids = {"messageId": unique("m"), "taskId": task["id"], "contextId": task["contextId"]}
+        params = {"message": ids | {"role": "ROLE_USER", "parts": [part]}}
+        body = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": params}
+        headers = {"Content-Type": "application/json", "A2A-Version": "1.0"}
+        request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+        with urllib.request.urlopen(request, timeout=PATIENCE_SECONDS) as reply:
+            return dict(json.load(reply)["result"]["task"])
+
+    @both_ways
+    def test_the_task_has_its_metadata(self, url: str) -> None:
+        stored = a2akit(url, "task", "get", "-o", "json", send(url, "Count")["id"])
+        self.assertEqual(json.loads(stored)["metadata"]["adk_app_name"], "helper")
+
+
+class Strands(Asking, Cancelable):
+    start = partial(launch.agent, "strands")
+
+    def answer_flags(self, task: Json, text: str) -> list[str]:
+        [interrupt] = question_data(task)["interrupts"]
+        data = {"interruptResponse": {"interruptId": interrupt["interruptId"], "response": text}}
+        return ["--context-id", task["contextId"], "--data", json.dumps(data)]
+
+
+class StrandsCompliant(Strands):
+    start = partial(launch.agent, "strands", "compliant")
+
+
+class PydanticAi(Agent):
+    start = partial(launch.agent, "pydantic")
+
+
+class Microsoft(Cancelable):
+    start = partial(launch.agent, "microsoft")
+
+
+class MicrosoftUnstreamed(Cancelable):
+    start = partial(launch.agent, "microsoft", "unstreamed")
+
+
+class LangGraph(Asking, Cancelable):
+    start = partial(launch.langgraph_agent)
+
+    def answer_flags(self, task: Json, text: str) -> list[str]:
+        return ["--context-id", task["contextId"], "--text", text]
+
+
+def load_tests(loader: unittest.TestLoader, *_: object) -> unittest.TestSuite:
+    """Leaves out the base classes, which have no agent to start."""
+    cases = [case for case in globals().values() if hasattr(case, "start")]
+    return unittest.TestSuite(map(loader.loadTestsFromTestCase, cases))
