@@ -21,6 +21,9 @@ pub(super) struct Source {
     /// Give the program the whole request as JSON, and read one instruction a line from it
     #[arg(long, requires = "exec")]
     json_lines: bool,
+    /// End the output by replacing its chunks with the whole text, which Google ADK needs
+    #[arg(long, requires = "exec")]
+    join: bool,
     /// The folder that the program runs in
     #[arg(long, value_name = "DIR", requires = "exec")]
     dir: Option<PathBuf>,
@@ -78,7 +81,7 @@ impl Source {
                     ensure!(dir.is_dir(), "dir: {} is not a folder", dir.display());
                 }
                 let (command, dir) = (command.clone(), self.dir.clone().or(home));
-                let exec = Exec { command, dir, json_lines: self.json_lines };
+                let exec = Exec { command, dir, json_lines: self.json_lines, join: self.join };
                 hosting.agent(self.card(self.program_card(tenant))?, exec)
             }
             (_, Some(upstream)) => {

@@ -28,19 +28,64 @@ async fn the_text_goes_only_to_stdin_and_the_ids_to_the_environment() {
     assert_eq!(data.failure(), (1, "ContentTypeNotSupportedError".into()));
 }
 
-#[tokio::test]
-async fn stdout_streams_as_it_is_written_in_whole_characters() {
+/// Shell commands that run `writes` and close stdout while the server is stopped, so that the
+/// server finds both done, however busy the machine is.
+fn at_once(writes: &str) -> String {
+    format!("kill -STOP $PPID; {writes}; exec >&-; kill -CONT $PPID")
+}
+
+const UNTIL_A_CHUNK_IS_SEEN: &str = "until [ -e go ]; do sleep 0.02; done";
+
+/// Streams a program's output: each chunk's text, `append` and `lastChunk`.
+async fn chunks_of(command: &str, flags: &[&str]) -> Vec<(String, bool, bool)> {
     let dir = tempfile::tempdir().unwrap();
-    let command = r"printf 'a\342\202'; until [ -e go ]; do sleep 0.02; done; printf '\254'";
-    let server = serve(&["--exec", command, "--dir", dir.path().to_str().unwrap()]).await;
-    let (mut stream, mut chunks) = (connect(&server).await.stream("").await.unwrap(), Vec::new());
+    let own = ["--exec", command, "--dir", dir.path().to_str().unwrap()];
+    let server = serve(&[&own, flags].concat()).await;
+    let mut stream = connect(&server).await.stream("").await.unwrap();
+    let mut chunks = Vec::new();
     while let Some(event) = stream.next().await {
         if let Event::ArtifactUpdate(update) = event.unwrap() {
-            chunks.push(update.artifact.text());
+            chunks.push((update.artifact.text(), update.append, update.last_chunk));
             std::fs::write(dir.path().join("go"), "").unwrap();
         }
     }
-    assert_eq!(chunks, ["a", "€", ""]);
+    chunks
+}
+
+#[tokio::test]
+async fn stdout_streams_as_it_is_written_in_whole_characters() {
+    let rest = at_once(r"printf '\254'");
+    let command = format!(r"printf 'a\342\202'; {UNTIL_A_CHUNK_IS_SEEN}; {rest}");
+    let chunks = chunks_of(&command, &[]).await;
+    assert_eq!(chunks, [("a".into(), false, false), ("€".into(), true, true)]);
+}
+
+#[tokio::test]
+async fn a_quick_answer_is_one_last_chunk_and_silence_is_none() {
+    for flags in [&[][..], &["--join"]] {
+        let chunks = chunks_of(&at_once("echo a; echo b"), flags).await;
+        assert_eq!(chunks, [("a\nb\n".into(), false, true)]);
+        assert_eq!(chunks_of("true", flags).await, []);
+    }
+}
+
+#[tokio::test]
+async fn an_output_that_ends_late_is_closed_by_an_empty_chunk_or_joined() {
+    let command = format!("printf a; {UNTIL_A_CHUNK_IS_SEEN}");
+    let first = ("a".to_owned(), false, false);
+    assert_eq!(chunks_of(&command, &[]).await, [first.clone(), ("".into(), true, true)]);
+    let command = format!("{command}; {}", at_once("printf b"));
+    assert_eq!(chunks_of(&command, &["--join"]).await, [first, ("ab".into(), false, true)]);
+}
+
+#[tokio::test]
+async fn json_lines_end_on_their_last_text_or_are_joined() {
+    let command = at_once(r#"echo '{"text": "a"}'; echo '{"text": "b"}'; echo '{"save": 1}'"#);
+    let first = ("a".to_owned(), false, false);
+    let chunks = chunks_of(&command, &["--json-lines"]).await;
+    assert_eq!(chunks, [first.clone(), ("b".into(), true, true)]);
+    let chunks = chunks_of(&command, &["--json-lines", "--join"]).await;
+    assert_eq!(chunks, [first, ("ab".into(), false, true)]);
 }
 
 #[tokio::test]

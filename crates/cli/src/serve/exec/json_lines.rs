@@ -1,11 +1,13 @@
 //! `serve --exec --json-lines`: the whole request in, and one instruction a line out.
 
 use a2akit::prelude::*;
-use a2akit::{ArtifactWriter, Role, new_id};
+use a2akit::{Role, new_id};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Ending;
+use super::output::Output;
+use super::process::Chunk;
 
 const LINE_BYTES: usize = 32 << 20;
 
@@ -62,18 +64,34 @@ pub(super) struct JsonLines {
 }
 
 impl JsonLines {
-    /// Obeys each line that `text`, or the end of the output, completes. Returns the first fault.
+    /// Obeys each line that `chunk` completes, up to the first fault, which it returns.
     pub(super) async fn feed(
         &mut self,
-        text: Option<&str>,
+        mut chunk: Chunk,
         work: &Work,
-        output: &mut ArtifactWriter<'_>,
+        output: &mut Output<'_>,
     ) -> Result<Option<String>> {
-        for piece in text.unwrap_or("\n").split_inclusive('\n') {
+        if chunk.is_last {
+            chunk.text.push('\n');
+        }
+        let mut lines = Vec::new();
+        let fault = self.parse(&chunk.text, &mut lines).err();
+        let ends_well = chunk.is_last && fault.is_none();
+        let last_text = lines.iter().rposition(|line| matches!(line, Line::Text(_)));
+        for (index, line) in lines.into_iter().enumerate() {
+            let closes_output = ends_well && last_text == Some(index);
+            self.obey(line, work, output, closes_output).await?;
+        }
+        Ok(fault)
+    }
+
+    /// Adds the lines that `text` completes to `lines`. The error is for the caller to read.
+    fn parse(&mut self, text: &str, lines: &mut Vec<Line>) -> Result<(), String> {
+        for piece in text.split_inclusive('\n') {
             self.unfinished.push_str(piece);
             let number = self.count + 1;
             if self.unfinished.len() > LINE_BYTES {
-                return Ok(Some(format!("Line {number} of the program's output is over 32 MiB.")));
+                return Err(format!("Line {number} of the program's output is over 32 MiB."));
             }
             if !piece.ends_with('\n') {
                 break;
@@ -84,23 +102,24 @@ impl JsonLines {
                 continue;
             }
             match serde_json::from_str(&line) {
-                Ok(line) => self.obey(line, work, output).await?,
+                Ok(line) => lines.push(line),
                 Err(error) => {
                     tracing::warn!(target: "program", "line {number} of stdout: {:.400}", error.to_string());
                     let fault =
                         "is not a JSON object with one known key; the server's log says more";
-                    return Ok(Some(format!("Line {number} of the program's output {fault}.")));
+                    return Err(format!("Line {number} of the program's output {fault}."));
                 }
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     async fn obey(
         &mut self,
         line: Line,
         work: &Work,
-        output: &mut ArtifactWriter<'_>,
+        output: &mut Output<'_>,
+        closes_output: bool,
     ) -> Result<()> {
         // Only an artifact with an id of the program's choosing can be added to.
         let write = async |mut artifact: Artifact, append| {
@@ -111,7 +130,7 @@ impl JsonLines {
             work.write_artifact(artifact, append, whole).await
         };
         self.ending = Some(match line {
-            Line::Text(text) => return output.append(text).await,
+            Line::Text(text) => return output.write(text, closes_output).await,
             Line::Status(words) => return work.status(words).await,
             Line::Artifact(artifact) => return write(artifact, false).await,
             Line::Append(artifact) => return write(artifact, true).await,

@@ -1,20 +1,23 @@
 //! `serve --exec`: an executor that runs a program for each turn.
 
 mod json_lines;
+mod output;
 mod process;
 
 use std::path::PathBuf;
 
+use a2akit::Error;
 use a2akit::prelude::*;
-use a2akit::{ArtifactWriter, Error};
 
 use self::json_lines::JsonLines;
+use self::output::Output;
 use self::process::Process;
 
 pub(super) struct Exec {
     pub(super) command: String,
     pub(super) dir: Option<PathBuf>,
     pub(super) json_lines: bool,
+    pub(super) join: bool,
 }
 
 #[async_trait]
@@ -59,21 +62,21 @@ enum Ending {
 impl Exec {
     /// Turns the program's output into the task's updates, until it exits.
     async fn relay(&self, process: &mut Process, work: &Work) -> Result<Ending> {
-        let (mut output, mut lines) = (work.artifact("output"), JsonLines::default());
+        let mut output = Output::new(work, self.join);
+        let mut lines = JsonLines::default();
         loop {
-            let text = process.read().await?;
-            if self.json_lines {
-                if let Some(fault) = lines.feed(text.as_deref(), work, &mut output).await? {
-                    return Ok(Ending::Fail(fault.into()));
-                }
-            } else if let Some(text) = &text {
-                output.append(text.as_str()).await?;
+            let chunk = process.next_chunk().await?;
+            let is_last = chunk.is_last;
+            if !self.json_lines {
+                output.write(chunk.text, is_last).await?;
+            } else if let Some(fault) = lines.feed(chunk, work, &mut output).await? {
+                return Ok(Ending::Fail(fault.into()));
             }
-            if text.is_none() {
+            if is_last {
                 break;
             }
         }
-        finish(output).await?;
+        output.close(String::new()).await?;
         let status = process.exit().await?;
         let mangled = "Some of the program's output was not UTF-8, and is shown as \u{fffd}.";
         Ok(match (lines.ending, status.code()) {
@@ -87,9 +90,4 @@ impl Exec {
             (_, None) => Ending::Fail(format!("The program was ended by {status}.").into()),
         })
     }
-}
-
-/// A program that printed no text leaves no artifact.
-async fn finish(output: ArtifactWriter<'_>) -> Result<()> {
-    if output.parts() > 0 { output.finish().await } else { Ok(()) }
 }

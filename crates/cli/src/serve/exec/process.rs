@@ -9,15 +9,25 @@ use a2akit::Request;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::Instrument;
 
 /// How long the group has between SIGTERM and SIGKILL. The engine waits 5 s for a canceled turn.
 const GRACE: Duration = Duration::from_secs(2);
 /// How long what the shell left behind may keep stdout open in silence.
 const LINGER: Duration = Duration::from_secs(1);
+/// How long a write is held, to see whether it is the last. Some clients keep only the last chunk,
+/// and a program closes its output a moment after its last write.
+const GATHER: Duration = Duration::from_millis(50);
 const CHUNK_BYTES: usize = 32 << 10;
 const LOG_LINE_BYTES: u64 = 4 << 10;
+
+/// What a program wrote within a moment, in whole characters.
+pub(super) struct Chunk {
+    pub(super) text: String,
+    /// Whether the output ends here. Only the last chunk can be empty.
+    pub(super) is_last: bool,
+}
 
 pub(super) struct Process {
     child: Child,
@@ -76,8 +86,22 @@ impl Process {
         })
     }
 
-    /// The next whole characters that the program has written, or `None` at their end.
-    pub(super) async fn read(&mut self) -> io::Result<Option<String>> {
+    pub(super) async fn next_chunk(&mut self) -> io::Result<Chunk> {
+        let mut text = self.read().await?.unwrap_or_default();
+        let deadline = Instant::now() + GATHER;
+        while text.len() < CHUNK_BYTES {
+            match timeout_at(deadline, self.read()).await {
+                Ok(Ok(Some(more))) => text.push_str(&more),
+                Ok(Ok(None)) => return Ok(Chunk { text, is_last: true }),
+                Ok(Err(error)) => return Err(error),
+                Err(_elapsed) => break,
+            }
+        }
+        Ok(Chunk { text, is_last: false })
+    }
+
+    /// The next whole characters that the program has written, or `None` at their end. Cancel safe.
+    async fn read(&mut self) -> io::Result<Option<String>> {
         while let Some(stdout) = &mut self.stdout {
             let count = tokio::select! {
                 biased;
