@@ -1,6 +1,17 @@
-//! The eleven operations of §3.1, as values.
+//! The eleven operations of §3.1, and the methods that extensions add, as values.
 
-use crate::*;
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::{
+    AgentCard, CancelTaskRequest, DeleteTaskPushNotificationConfigRequest, Error, ErrorKind,
+    EventStream, ExtensionRequest, GetExtendedAgentCardRequest,
+    GetTaskPushNotificationConfigRequest, GetTaskRequest, ListTaskPushNotificationConfigsRequest,
+    ListTaskPushNotificationConfigsResponse, ListTasksRequest, ListTasksResponse, Metadata, Result,
+    SendMessageRequest, SendMessageResponse, SubscribeToTaskRequest, Task,
+    TaskPushNotificationConfig, Weight, json,
+};
 
 macro_rules! operations {
     ($($(#[$doc:meta])* $name:ident($request:ty),)*) => {
@@ -17,10 +28,7 @@ macro_rules! operations {
         pub enum Call { $($(#[$doc])* $name($request),)* }
 
         impl Operation {
-            /// All of them, in the spec's order.
-            pub const ALL: &[Self] = &[$(Self::$name,)*];
-
-            /// Its 1.0 method name on JSON-RPC and gRPC.
+            /// Its 1.0 method name on JSON-RPC and gRPC. An extension's methods have their own.
             pub fn as_str(self) -> &'static str {
                 match self { $(Self::$name => stringify!($name),)* }
             }
@@ -74,9 +82,26 @@ operations! {
     DeleteTaskPushNotificationConfig(DeleteTaskPushNotificationConfigRequest),
     /// Reads the extended card (§3.1.11).
     GetExtendedAgentCard(GetExtendedAgentCardRequest),
+    /// Calls a method that an extension adds (§4.6). It is not in [`Operation::ALL`].
+    Extension(ExtensionRequest),
 }
 
 impl Operation {
+    /// All that the spec defines, in its order.
+    pub const ALL: &[Self] = &[
+        Self::SendMessage,
+        Self::SendStreamingMessage,
+        Self::GetTask,
+        Self::ListTasks,
+        Self::CancelTask,
+        Self::SubscribeToTask,
+        Self::CreateTaskPushNotificationConfig,
+        Self::GetTaskPushNotificationConfig,
+        Self::ListTaskPushNotificationConfigs,
+        Self::DeleteTaskPushNotificationConfig,
+        Self::GetExtendedAgentCard,
+    ];
+
     /// Whether it answers with a stream.
     pub fn is_streaming(self) -> bool {
         matches!(self, Self::SendStreamingMessage | Self::SubscribeToTask)
@@ -94,8 +119,8 @@ impl std::str::FromStr for Operation {
     }
 }
 
-impl std::fmt::Display for Operation {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
     }
 }
@@ -146,6 +171,25 @@ answers! {
     Deleted(()),
     /// To a request for the extended card.
     Card(Box<AgentCard>),
+    /// To an extension's method.
+    Extension(Value),
+}
+
+impl fmt::Debug for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, value): (_, &dyn fmt::Debug) = match self {
+            Self::Sent(response) => ("Sent", response),
+            Self::Stream(_) => ("Stream", &..),
+            Self::Task(task) => ("Task", task),
+            Self::Tasks(page) => ("Tasks", page),
+            Self::PushConfig(config) => ("PushConfig", config),
+            Self::PushConfigs(page) => ("PushConfigs", page),
+            Self::Deleted(nothing) => ("Deleted", nothing),
+            Self::Card(card) => ("Card", card),
+            Self::Extension(result) => ("Extension", result),
+        };
+        f.debug_tuple(name).field(value).finish()
+    }
 }
 
 impl Answer {
@@ -162,6 +206,7 @@ impl Answer {
             ListTaskPushNotificationConfigs => json::from_slice(json).map(Self::PushConfigs),
             DeleteTaskPushNotificationConfig => Ok(Self::Deleted(())),
             GetExtendedAgentCard => json::from_slice(json).map(Self::Card),
+            Extension => json::from_slice(json).map(Self::Extension),
             SendStreamingMessage | SubscribeToTask => Err(Error::invalid("result", "is a stream")),
         }
         .map_err(|error| Error::new(ErrorKind::InvalidAgentResponse, error.message()))
@@ -179,6 +224,7 @@ impl serde::Serialize for Answer {
             Self::PushConfigs(page) => page.serialize(output),
             Self::Deleted(()) => Metadata::new().serialize(output),
             Self::Card(card) => card.serialize(output),
+            Self::Extension(result) => result.serialize(output),
             Self::Stream(_) => Err(serde::ser::Error::custom("a stream is not one JSON value")),
         }
     }

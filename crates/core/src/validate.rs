@@ -60,6 +60,10 @@ impl Call {
                 required("id", &request.id)
             }
             Self::GetExtendedAgentCard(_) => Ok(()),
+            Self::Extension(request) => {
+                required("method", &request.method)?;
+                metadata(|| "params".into(), &request.params)
+            }
         }
     }
 }

@@ -139,6 +139,7 @@ impl Weight for Answer {
             Self::PushConfig(config) => config.heap_weight(),
             Self::PushConfigs(page) => page.heap_weight(),
             Self::Card(card) => card.weight(),
+            Self::Extension(result) => result.heap_weight(),
             Self::Stream(_) | Self::Deleted(()) => 0,
         }
     }

@@ -59,12 +59,15 @@ impl Request {
 #[derive(Clone, Copy)]
 pub(crate) struct Decoder {
     asked: Option<Version>,
+    /// The codec for an extension's method. Without an extension, no name but the spec's is known.
+    extension_codec: Option<Codec>,
     batch_calls: usize,
 }
 
 impl Decoder {
     pub(crate) fn new(context: &CallContext, batch_calls: usize) -> Self {
-        Self { asked: asked_version(context), batch_calls }
+        let asked = asked_version(context);
+        Self { asked, extension_codec: extension_codec(context, asked), batch_calls }
     }
 
     pub(crate) fn decode(self, body: &[u8]) -> Requests {
@@ -128,12 +131,31 @@ impl Decoder {
         };
         let id = id.map(Into::into);
         let params = params.map_or("{}", RawValue::get).as_bytes();
-        let Some((codec, operation)) = self.method(&name) else {
-            let problem = format!("no method is named {name:.100}");
-            return Request::unknown(id, Error::new(ErrorKind::MethodNotFound, problem));
-        };
-        Request { id, codec, operation: Some(operation), call: codec.read_call(operation, params) }
+        if let Some((codec, operation)) = self.method(&name) {
+            let call = codec.read_call(operation, params);
+            return Request { id, codec, operation: Some(operation), call };
+        }
+        if let Some(codec) = self.extension_codec {
+            let call = codec.read_extension(&name, params);
+            return Request { id, codec, operation: Some(Operation::Extension), call };
+        }
+        let problem = format!(
+            "no method is named {name:.100}; an extension's method needs its URI in A2A-Extensions"
+        );
+        Request::unknown(id, Error::new(ErrorKind::MethodNotFound, problem))
     }
+}
+
+/// An extension's method has one name in every version. So if the request asks for no version, the
+/// header that names the extension tells it.
+fn extension_codec(context: &CallContext, asked: Option<Version>) -> Option<Codec> {
+    if context.extensions.is_empty() {
+        return None;
+    }
+    let codecs = codec::for_json_rpc();
+    let has_header = |it: &Codec| context.headers.contains_key(it.conventions().extensions_header);
+    let by_version = asked.and_then(|version| codec::find(codecs, version));
+    by_version.or_else(|| codec::choose(codecs.iter().copied().filter(has_header), None))
 }
 
 fn is_id(json: &str) -> bool {

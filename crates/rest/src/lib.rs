@@ -28,6 +28,10 @@ const STREAM_ERROR: &str = "a2akit/error";
 #[cfg(feature = "client")]
 const NO_CONFIG: &str = "None";
 
+/// What the path of an extension's method starts with. No tenant's name has a colon.
+#[cfg(any(feature = "client", feature = "server"))]
+const EXTENSION: &str = "extension:";
+
 /// Settings of a server or client.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

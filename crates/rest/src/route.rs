@@ -8,6 +8,8 @@ use a2akit_core::{
 use a2akit_http::server::decode_segment;
 use serde_json::Value;
 
+use crate::EXTENSION;
+
 /// A request's path, split while still percent-encoded: an id may hold a colon or a slash.
 pub(crate) struct Route<'a> {
     pub(crate) tenant: &'a str,
@@ -16,6 +18,8 @@ pub(crate) struct Route<'a> {
     pub(crate) methods: &'static [(&'static str, Operation)],
     task: &'a str,
     config: &'a str,
+    /// The name of an extension's method.
+    extension: &'a str,
 }
 
 impl<'a> Route<'a> {
@@ -23,6 +27,10 @@ impl<'a> Route<'a> {
         use Operation::*;
         let (tenant, path) = split_tenant(path);
         let (codec, path) = split_version(path, codecs, asked);
+        if let Some(extension) = path.strip_prefix(EXTENSION) {
+            let methods = &[("POST", Extension)];
+            return Self { tenant, codec, methods, task: "", config: "", extension };
+        }
         let mut segments = path.splitn(5, '/');
         let [root, task, collection, config, more] = std::array::from_fn(|_| segments.next());
         let verb = task.and_then(|task| task.rsplit_once(':')).filter(|_| collection.is_none());
@@ -51,7 +59,7 @@ impl<'a> Route<'a> {
             _ => &[],
         };
         let task = verb.map(|(task, _)| task).or(task).unwrap_or_default();
-        Self { tenant, codec, methods, task, config: config.unwrap_or_default() }
+        Self { tenant, codec, methods, task, config: config.unwrap_or_default(), extension: "" }
     }
 
     /// Reads a request's fields from its body or else its query, and its ids from the path.
@@ -87,6 +95,7 @@ impl<'a> Route<'a> {
                 fill("taskId", &mut delete.task_id, self.task)?;
                 fill("id", &mut delete.id, self.config)?;
             }
+            Call::Extension(request) => fill("method", &mut request.method, self.extension)?,
             _ => {}
         }
         Ok(call)
@@ -97,6 +106,7 @@ impl<'a> Route<'a> {
 fn split_tenant(path: &str) -> (&str, &str) {
     match path.strip_prefix('/').and_then(|path| path.split_once('/')) {
         None | Some(("tasks" | "v1", _)) => ("", path),
+        Some((first, _)) if first.starts_with(EXTENSION) => ("", path),
         Some((tenant, _)) => (tenant, &path[1 + tenant.len()..]),
     }
 }

@@ -20,11 +20,12 @@ use axum::{Router, routing::any};
 use http::{Method, StatusCode, header};
 use serde_json::Value;
 
-use crate::Options;
 use crate::route::Route;
+use crate::{EXTENSION, Options};
 
 /// Serves 1.0 at `/message:send`, `/tasks/…` and so on, 0.3 under `/v1`, and both under
-/// `/{tenant}`. No tenant can be named `tasks` or `v1`.
+/// `/{tenant}`. No tenant can be named `tasks` or `v1`. An extension's methods are at
+/// `/extension:{method}`.
 ///
 /// It merges with the JSON-RPC and card routers, and nests under any prefix.
 ///
@@ -51,8 +52,16 @@ pub fn router(service: Arc<dyn A2aService>, limits: Limits, options: Options) ->
 fn paths(codecs: &[Codec]) -> BTreeSet<String> {
     let of_version = |codec: &Codec| {
         let Conventions { rest_prefix, extended_card_path, .. } = codec.conventions();
-        ["/message:send", "/message:stream", "/tasks", "/tasks/{*rest}", extended_card_path]
-            .map(|path| format!("{rest_prefix}{path}"))
+        let extension = format!("/{EXTENSION}{{*method}}");
+        [
+            "/message:send",
+            "/message:stream",
+            "/tasks",
+            "/tasks/{*rest}",
+            extended_card_path,
+            &extension,
+        ]
+        .map(|path| format!("{rest_prefix}{path}"))
     };
     codecs.iter().flat_map(of_version).collect()
 }

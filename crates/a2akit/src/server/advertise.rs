@@ -23,6 +23,8 @@ pub(super) struct Advertise {
     pub(super) proxies: Vec<ipnet::IpNet>,
     pub(super) versions: Vec<Version>,
     pub(super) bindings: Vec<Binding>,
+    /// The host's own, which follow the others.
+    pub(super) added: Vec<AgentInterface>,
     /// Whether interfaces in the card are another server's, as they are behind a gateway.
     pub(super) replace: bool,
 }
@@ -77,8 +79,7 @@ impl Advertise {
         versions.sort_by(|a, b| b.cmp(a));
         let interface = |version: Version, binding: Binding| {
             // 0.3 has no tenant field, so its tenant must be in the URL.
-            let codec = codec::find(codec::for_json_rpc(), version);
-            let has_field = codec.is_none_or(|codec| codec.conventions().has_tenant_field);
+            let has_field = has_tenant_field(version);
             let url = match binding {
                 Binding::JsonRpc => own.to_string(),
                 Binding::Rest => {
@@ -97,13 +98,39 @@ impl Advertise {
         pairs.filter_map(|(version, binding)| interface(version, binding)).collect()
     }
 
-    fn fill(&self, card: &mut AgentCard, interfaces: Vec<AgentInterface>) {
-        if self.replace || card.supported_interfaces.is_empty() {
-            card.supported_interfaces = interfaces;
-            // They covered the card as it was.
-            card.signatures.clear();
+    /// What to list for this request. It is worked out before the context is passed on.
+    fn listing(&self, context: &CallContext, tenant: &str) -> Listing {
+        let mut added = self.added.clone();
+        for interface in &mut added {
+            if interface.tenant.is_empty() && interface.version().is_none_or(has_tenant_field) {
+                interface.tenant = tenant.into();
+            }
         }
+        Listing { served: self.interfaces(context, tenant), added }
     }
+
+    fn fill(&self, card: &mut AgentCard, listing: Listing) {
+        let keeps_its_own = !self.replace && !card.supported_interfaces.is_empty();
+        if keeps_its_own && listing.added.is_empty() {
+            return;
+        }
+        if !keeps_its_own {
+            card.supported_interfaces = listing.served;
+        }
+        card.supported_interfaces.extend(listing.added);
+        // They covered the card as it was.
+        card.signatures.clear();
+    }
+}
+
+struct Listing {
+    served: Vec<AgentInterface>,
+    added: Vec<AgentInterface>,
+}
+
+fn has_tenant_field(version: Version) -> bool {
+    let codec = codec::find(codec::for_json_rpc(), version);
+    codec.is_none_or(|codec| codec.conventions().has_tenant_field)
 }
 
 /// The address that the request itself was sent to, with the prefix that we are mounted under.
@@ -136,20 +163,20 @@ impl A2aService for Advertise {
             return self.inner.call(context, call);
         };
         let tenant = if request.tenant.is_empty() { &context.tenant } else { &request.tenant };
-        let interfaces = self.interfaces(&context, tenant);
+        let listing = self.listing(&context, tenant);
         Box::pin(async {
             let mut reply = self.inner.call(context, call).await?;
             if let Answer::Card(card) = &mut reply.value {
-                self.fill(card, interfaces);
+                self.fill(card, listing);
             }
             Ok(reply)
         })
     }
 
     async fn card(&self, context: CallContext) -> Result<Reply<AgentCard>> {
-        let interfaces = self.interfaces(&context, &context.tenant);
+        let listing = self.listing(&context, &context.tenant);
         let mut reply = self.inner.card(context).await?;
-        self.fill(&mut reply.value, interfaces);
+        self.fill(&mut reply.value, listing);
         Ok(reply)
     }
 

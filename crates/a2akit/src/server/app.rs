@@ -1,7 +1,7 @@
 //! A server's routes, apart from any listener.
 
-use std::io;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use a2akit_core::{A2aService, Binding};
 use a2akit_engine::Engine;
@@ -39,7 +39,8 @@ impl App {
         if let Some(flaw) = &server.flaw {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, flaw.message()));
         }
-        let (cors, scheme) = (server.exposure.cors()?, server.exposure.scheme());
+        let cors = server.exposure.cors()?;
+        let scheme = server.exposure.scheme();
         let proxies = server.exposure.proxies.clone();
         // Behind a proxy, the listener's address is not the one that clients reach.
         let listening = listening.filter(|_| proxies.is_empty());
@@ -57,6 +58,7 @@ impl App {
             proxies,
             versions,
             bindings: bindings.clone(),
+            added: server.interfaces,
             replace,
         });
         let service = Readiness::wrap(service, wrappers);
@@ -106,6 +108,10 @@ impl App {
         if let Some(cors) = cors {
             app.http = app.http.layer(cors);
         }
+        for make in server.routes {
+            let added = make(&app);
+            app.http = super::routes::merge(app.http, added, server.limits)?;
+        }
         Ok(app)
     }
 
@@ -133,5 +139,11 @@ impl App {
         let content_type = headers.get(http::header::CONTENT_TYPE);
         let is_grpc = content_type.is_some_and(|it| it.as_bytes().starts_with(b"application/grpc"));
         self.grpc.as_ref().filter(|_| is_grpc).unwrap_or(&self.http)
+    }
+}
+
+impl fmt::Debug for App {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("App").field("has_engine", &self.engine.is_some()).finish_non_exhaustive()
     }
 }

@@ -9,15 +9,16 @@ mod cork;
 mod exposure;
 mod gateway;
 mod readiness;
+mod routes;
 mod running;
 #[cfg(feature = "auth")]
 mod signing;
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
-use a2akit_core::{A2aService, AgentCard, Binding, Limits};
+use a2akit_core::{A2aService, AgentCard, AgentInterface, Binding, Limits};
 use a2akit_engine::store::{MemoryStore, Store};
 use a2akit_engine::{Agent, Executor, Settings, Tenants};
 use tokio::net::{TcpListener, ToSocketAddrs};
@@ -50,6 +51,8 @@ pub struct Server {
     settings: Settings,
     limits: Limits,
     bindings: Vec<Binding>,
+    interfaces: Vec<AgentInterface>,
+    routes: Vec<routes::MakeRoutes>,
     public_url: Option<String>,
     agentcore: bool,
     python_bytes: bool,
@@ -88,6 +91,8 @@ impl Server {
             settings: Settings::default(),
             limits: Limits::default(),
             bindings: crate::compiled_bindings(),
+            interfaces: Vec::new(),
+            routes: Vec::new(),
             public_url: None,
             agentcore: false,
             python_bytes: false,
@@ -119,6 +124,13 @@ impl Server {
     /// Serves only these bindings, and lists only them in the card. Default: all that are compiled in.
     pub fn bindings(mut self, bindings: &[Binding]) -> Self {
         self.bindings.retain(|binding| bindings.contains(binding));
+        self
+    }
+
+    /// Lists one more interface in every card, after the others: a binding that you serve yourself,
+    /// say. In a tenant's card it gets that tenant, unless it names one or is of version 0.3.
+    pub fn interface(mut self, interface: AgentInterface) -> Self {
+        self.interfaces.push(interface);
         self
     }
 
@@ -168,6 +180,16 @@ impl Server {
     /// Listens and serves until Ctrl-C or SIGTERM, and then shuts down gracefully.
     pub async fn serve(self, address: impl ToSocketAddrs) -> io::Result<()> {
         self.bind(address).await?.until_signal().await
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server")
+            .field("bindings", &self.bindings)
+            .field("versions", &self.settings.versions)
+            .field("limits", &self.limits)
+            .finish_non_exhaustive()
     }
 }
 

@@ -40,6 +40,10 @@ struct Traced {
 impl A2aService for Traced {
     async fn call(&self, mut context: CallContext, mut call: Call) -> Result<Reply<Answer>> {
         let operation = call.operation().as_str();
+        let method = match &call {
+            Call::Extension(request) => Some(brief(&request.method).to_owned()),
+            _ => None,
+        };
         let tenant = Some(super::tenant(&context, &mut call)).filter(|name| !name.is_empty());
         let span = tracing::info_span!(
             "call",
@@ -47,6 +51,7 @@ impl A2aService for Traced {
             otel.kind = if self.serving { "server" } else { "client" },
             otel.status_code = Empty,
             operation,
+            method,
             binding = context.binding.map(Binding::as_str),
             version = %context.version,
             tenant = tenant.map(brief),

@@ -1,5 +1,6 @@
 //! Tests of the library, through real sockets.
 
+mod added_routes;
 #[cfg(all(feature = "agentcore", feature = "auth"))]
 mod agentcore;
 mod concurrency;

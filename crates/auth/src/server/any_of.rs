@@ -89,3 +89,9 @@ impl Authenticator for AnyOf {
         }
     }
 }
+
+impl std::fmt::Debug for AnyOf {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("AnyOf").field("count", &self.members.len()).finish_non_exhaustive()
+    }
+}

@@ -78,3 +78,12 @@ impl Authenticator for Secrets {
         declare(card, self.scheme(), scheme.into());
     }
 }
+
+impl std::fmt::Debug for Secrets {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Secrets")
+            .field("scheme", &self.scheme())
+            .field("count", &self.callers.len())
+            .finish_non_exhaustive()
+    }
+}

@@ -31,6 +31,14 @@ pub trait JsonCodec: Debug + Send + Sync {
 
     /// Reads a request.
     fn read_call(&self, operation: Operation, json: &[u8]) -> Result<Call>;
+    /// Reads the params of an extension's method.
+    fn read_extension(&self, method: &str, json: &[u8]) -> Result<Call> {
+        let mut call = self.read_call(Operation::Extension, json)?;
+        if let Call::Extension(request) = &mut call {
+            request.method = method.into();
+        }
+        Ok(call)
+    }
     /// Reads the answer to an operation that does not stream.
     fn read_answer(&self, operation: Operation, json: &[u8]) -> Result<Answer>;
     /// Reads a stream's item.
@@ -66,6 +74,8 @@ pub struct Conventions {
     pub has_error_frames: bool,
     /// Whether the update that ends a stream says so.
     pub marks_last_update: bool,
+    /// The header in which its clients ask for extensions.
+    pub extensions_header: &'static str,
     /// The comment that keeps a silent stream open.
     pub heartbeat: &'static str,
     /// What every HTTP+JSON path starts with, after the tenant.

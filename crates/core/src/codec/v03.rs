@@ -20,6 +20,7 @@ impl JsonCodec for V0_3 {
             has_tenant_field: false,
             has_error_frames: false,
             marks_last_update: true,
+            extensions_header: "x-a2a-extensions",
             // After any `id:`, the Python client reads a blank line as an empty event and fails.
             heartbeat: ": heartbeat\n",
             rest_prefix: "/v1",

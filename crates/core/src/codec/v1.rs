@@ -21,6 +21,7 @@ impl JsonCodec for V1 {
             has_tenant_field: true,
             has_error_frames: true,
             marks_last_update: false,
+            extensions_header: "a2a-extensions",
             heartbeat: ": heartbeat\n\n",
             rest_prefix: "",
             extended_card_path: "/extendedAgentCard",
@@ -29,7 +30,7 @@ impl JsonCodec for V1 {
     }
 
     fn method(&self, operation: Operation) -> Option<&'static str> {
-        Some(operation.as_str())
+        (operation != Operation::Extension).then(|| operation.as_str())
     }
 
     fn read_call(&self, operation: Operation, json: &[u8]) -> Result<Call> {

@@ -36,7 +36,7 @@ pub trait Carried {
 }
 
 /// It cannot be named outside, which seals [`Carried`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[allow(unreachable_pub)]
 pub struct Way {
     dialect: Dialect,

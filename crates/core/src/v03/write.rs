@@ -52,7 +52,7 @@ pub(super) fn answer(dialect: Dialect, answer: &Answer, json: &mut Value) {
         }
         Answer::Deleted(()) if dialect == JsonRpc => *json = Value::Null,
         Answer::Card(card) => *json = super::pure_card(card),
-        Answer::Deleted(()) | Answer::Tasks(_) | Answer::Stream(_) => {}
+        Answer::Deleted(()) | Answer::Tasks(_) | Answer::Stream(_) | Answer::Extension(_) => {}
     }
 }
 

@@ -23,7 +23,7 @@ impl Codec for V1_0 {
     }
 
     fn method(&self, operation: Operation) -> Option<&'static str> {
-        Some(operation.as_str())
+        (operation != Operation::Extension).then(|| operation.as_str())
     }
 
     requests! {

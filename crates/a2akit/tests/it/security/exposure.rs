@@ -48,6 +48,20 @@ impl Authority {
 }
 
 #[tokio::test]
+async fn an_added_route_is_served_over_tls_alone() {
+    let ca = Authority::new();
+    let (chain, key) = ca.issue("server", &["127.0.0.1"]);
+    let routes = axum::Router::new().route("/page", axum::routing::get("mine"));
+    let server = Server::host(who_am_i()).tls(tls::server(&chain, &key, None).unwrap());
+    let server = serve(server.routes(|_| routes)).await;
+    let trusting = tls::client(Some(&ca.file()), None).unwrap();
+    let https = reqwest::Client::builder().no_proxy().tls_backend_preconfigured(trusting);
+    let page = https.build().unwrap().get(format!("{}/page", server.url())).send().await;
+    assert_eq!(page.unwrap().text().await.unwrap(), "mine");
+    assert!(http().get(format!("http://{}/page", server.address())).send().await.is_err());
+}
+
+#[tokio::test]
 async fn one_tls_port_serves_every_wire_and_knows_its_callers() {
     let (ca, stranger) = (Authority::new(), Authority::new());
     let (chain, key) = ca.issue("server", &["127.0.0.1"]);

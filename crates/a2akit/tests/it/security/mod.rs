@@ -3,6 +3,7 @@
 mod authenticators;
 mod credentials;
 mod damaged;
+mod debug;
 mod exposure;
 mod interop;
 mod isolation;

@@ -34,7 +34,7 @@ impl Codec for V0_3 {
 
     fn method(&self, operation: Operation) -> Option<&'static str> {
         match operation {
-            Operation::ListTasks => None,
+            Operation::ListTasks | Operation::Extension => None,
             Operation::SubscribeToTask => Some("TaskSubscription"),
             Operation::ListTaskPushNotificationConfigs => Some("ListTaskPushNotificationConfig"),
             Operation::GetExtendedAgentCard => Some("GetAgentCard"),
