@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use a2akit_core::{ContentSize, Error, Event, Task, TaskState, apply};
+use a2akit_core::{ContentSize, Error, Event, Task, TaskState, Weight, apply};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
