@@ -39,6 +39,7 @@ OFFLINE = {
     "LANGGRAPH_CLI_NO_ANALYTICS": "1",
     "LANGGRAPH_NO_VERSION_CHECK": "true",
     "LANGSMITH_TRACING": "false",
+    "AGNO_TELEMETRY": "false",
 }
 
 MODEL = Model()
@@ -62,10 +63,10 @@ def wait_until(what: str, condition: Callable[[], object]) -> None:
 
 
 @contextmanager
-def agent(framework: str, app: str = "app") -> Iterator[str]:
+def agent(framework: str, app: str = "app", path: str = "") -> Iterator[str]:
     """Serves an application of the framework's agent.py, and yields its URL."""
     port = free_port()
-    url = f"http://127.0.0.1:{port}"
+    url = f"http://127.0.0.1:{port}{path}"
     uvicorn = installed(framework, "uvicorn")
     command: Command = [uvicorn, "--app-dir", HERE / framework, "--port", port, f"agent:{app}"]
     with started(command, {"PORT": port}, f"{url}/.well-known/agent-card.json"):

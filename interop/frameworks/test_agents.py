@@ -78,15 +78,22 @@ class Agent(unittest.TestCase):
         self.assertIn("task", first)
         self.assertTrue(updates)
         self.assert_state(last["statusUpdate"], "COMPLETED")
-        stored = a2akit(url, "task", "get", "--quiet", first["task"]["id"])
-        self.assertEqual(stored.strip(), ANSWER)
 
     @both_ways
     def test_a_stream_prints_the_answer_once(self, url: str) -> None:
         self.assertEqual(a2akit(url, "send", "--stream", "--quiet", "Count").strip(), ANSWER)
 
 
-class Asking(Agent):
+class Storing(Agent):
+    """An agent that keeps its tasks."""
+
+    @both_ways
+    def test_a_task_is_read_again(self, url: str) -> None:
+        stored = a2akit(url, "task", "get", "--quiet", send(url, "Count")["id"])
+        self.assertEqual(stored.strip(), ANSWER)
+
+
+class Asking(Storing):
     """An agent that can ask a question."""
 
     def answer(self, url: str, task: Json, text: str) -> Json:
@@ -108,7 +115,7 @@ class Asking(Agent):
         self.assertRegex(said, "^The tool said: .*Paris")
 
 
-class Cancelable(Agent):
+class Cancelable(Storing):
     """An agent that can be canceled."""
 
     @both_ways
@@ -155,7 +162,7 @@ class StrandsCompliant(Strands):
     start = partial(launch.agent, "strands", "compliant")
 
 
-class PydanticAi(Agent):
+class PydanticAi(Storing):
     start = partial(launch.agent, "pydantic")
 
 
@@ -172,6 +179,12 @@ class LangGraph(Asking, Cancelable):
 
     def answer_flags(self, task: Json, text: str) -> list[str]:
         return ["--context-id", task["contextId"], "--text", text]
+
+
+class Agno(Agent):
+    """The address in its card takes only a streaming send."""
+
+    start = partial(launch.agent, "agno", path="/a2a/agents/helper")
 
 
 def load_tests(loader: unittest.TestLoader, *_: object) -> unittest.TestSuite:
