@@ -25,6 +25,7 @@ struct Inner {
     field: Option<String>,
     retry_after: Option<Duration>,
     code: Option<i32>,
+    task_id: Option<String>,
     meta: ResponseMeta,
 }
 
@@ -34,8 +35,15 @@ impl Error {
 
     /// An error whose message says what was wrong. The message goes to the peer.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let (message, meta) = (message.into(), ResponseMeta::default());
-        Self(Box::new(Inner { kind, message, field: None, retry_after: None, code: None, meta }))
+        Self(Box::new(Inner {
+            kind,
+            message: message.into(),
+            field: None,
+            retry_after: None,
+            code: None,
+            task_id: None,
+            meta: ResponseMeta::default(),
+        }))
     }
 
     /// Invalid params, for the field at a JSON path such as `message.parts[0]`.
@@ -107,6 +115,13 @@ impl Error {
         self
     }
 
+    /// Names the task that a client was following.
+    #[doc(hidden)]
+    pub fn with_task_id(mut self, id: impl Into<String>) -> Self {
+        self.0.task_id = Some(id.into());
+        self
+    }
+
     /// What kind of error this is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -130,6 +145,11 @@ impl Error {
     /// The JSON-RPC code, gRPC code or HTTP status that a peer sent.
     pub fn peer_code(&self) -> Option<i32> {
         self.0.code
+    }
+
+    /// The task that a client was following, such as when a send timed out. It may still be running.
+    pub fn task_id(&self) -> Option<&str> {
+        self.0.task_id.as_deref()
     }
 
     /// The headers and extensions that go with the error.

@@ -28,6 +28,7 @@ mod protojson;
 
 mod auth;
 mod budget;
+mod card_check;
 #[doc(hidden)]
 pub mod codec;
 mod content_size;
@@ -42,6 +43,8 @@ mod model;
 mod operation;
 mod service;
 #[doc(hidden)]
+pub mod tolerant;
+#[doc(hidden)]
 pub mod v03;
 mod validate;
 mod version;
@@ -53,6 +56,7 @@ pub use budget::Budget;
 #[doc(hidden)]
 pub use budget::{Account, Charge};
 pub use bytes::Bytes;
+pub use card_check::CardCheck;
 #[doc(hidden)]
 pub use content_size::ContentSize;
 pub use context::{CallContext, Peer, Reply, ResponseMeta};

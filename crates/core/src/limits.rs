@@ -29,10 +29,13 @@ pub struct Limits {
     pub body_timeout: Duration,
     /// How long a stream is silent before a heartbeat. Default 15 s.
     pub heartbeat: Duration,
-    /// The largest reply or event that a client reads. Default 128 MiB.
+    /// The largest reply or event that a client reads. A JSON escape counts as one byte. Default
+    /// 224 MiB, which is room for a task of 128 MiB in base64.
     pub reply_bytes: usize,
-    /// The most JSON values in one, counted as for a request. Default 4,194,304.
+    /// The most JSON values in one, counted as for a request. Default 9,437,184.
     pub reply_values: usize,
+    /// About the largest task that a client puts together from a stream. Default 160 MiB.
+    pub stream_bytes: usize,
     /// The largest card that a client reads. Default 1 MiB.
     pub card_bytes: usize,
     /// How long a client waits for a connection. Default 10 s.
@@ -50,8 +53,9 @@ impl Default for Limits {
             stall_timeout: Duration::from_secs(300),
             body_timeout: Duration::from_secs(60),
             heartbeat: Duration::from_secs(15),
-            reply_bytes: 128 << 20,
-            reply_values: 1 << 22,
+            reply_bytes: 224 << 20,
+            reply_values: 9 << 20,
+            stream_bytes: 160 << 20,
             card_bytes: 1 << 20,
             connect_timeout: Duration::from_secs(10),
         }

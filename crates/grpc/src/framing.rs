@@ -48,14 +48,7 @@ pub(crate) struct Reader {
 
 impl Reader {
     /// Reads messages of up to `limit` bytes. A cut or misframed body is an error of kind `broken`.
-    pub(crate) fn new<B>(body: B, limit: usize, broken: ErrorKind) -> Self
-    where
-        B: http_body::Body<Error: Into<BoxError>> + Send + 'static,
-    {
-        Self::inflating(body, None, limit, broken)
-    }
-
-    /// The same for messages that may be compressed. The limit also holds once one is inflated.
+    /// The limit also holds once a compressed message is inflated.
     pub(crate) fn inflating<B>(
         body: B,
         encoding: Option<CompressionEncoding>,

@@ -2,11 +2,14 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use a2akit_core::v03::Dialect;
-use a2akit_core::*;
-use a2akit_http::client::{Endpoint, Sender, within};
+use a2akit_core::tolerant::Excerpt;
+use a2akit_core::{
+    A2aService, AgentCard, AgentInterface, Answer, Bytes, Call, CallContext, Error, ErrorKind,
+    Reply, Result, SendMessageConfiguration, StreamItem, async_trait, codec, json,
+};
+use a2akit_http::client::{Endpoint, Reader, Sender, within};
 use http::{Method, StatusCode};
-use jsonrpsee_types::{Id, TwoPointZero};
+use jsonrpsee_types::TwoPointZero;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -35,22 +38,43 @@ pub struct JsonRpcTransport {
 impl JsonRpcTransport {
     /// A transport for the interface's URL, version and tenant. It connects on the first call.
     pub fn new(sender: Sender, interface: &AgentInterface) -> Result<Self> {
-        Ok(Self { endpoint: Endpoint::new(sender, interface)?, next_id: AtomicU64::new(1) })
+        let endpoint = Endpoint::new(sender, interface, codec::for_json_rpc())?;
+        Ok(Self { endpoint, next_id: AtomicU64::new(1) })
     }
 
-    fn encode(&self, operation: Operation, params: impl serde::Serialize) -> Result<Vec<u8>> {
-        #[derive(serde::Serialize)]
-        struct Request<P> {
-            jsonrpc: TwoPointZero,
-            id: Id<'static>,
-            method: Option<&'static str>,
-            params: P,
+    fn encode(&self, call: Call) -> Result<Vec<u8>> {
+        let codec = self.endpoint.codec();
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let method = match &call {
+            Call::Extension(request) => Value::from(request.method.as_str()),
+            // A version that has no such method refuses to write the call.
+            call => Value::from(codec.method(call.operation())),
+        };
+        let start = format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{method},"params":"#);
+        let mut body = start.into_bytes();
+        if self.omits_output_modes(&call) {
+            let mut params = Vec::new();
+            codec.write_call(call, &mut params)?;
+            let mut params: Value = json::from_slice(&params)?;
+            params["configuration"]["acceptedOutputModes"] = Value::Array(Vec::new());
+            a2akit_http::write_json(&mut body, &params)?;
+        } else {
+            codec.write_call(call, &mut body)?;
         }
-        let id = Id::Number(self.next_id.fetch_add(1, Ordering::Relaxed));
-        let method = crate::method_name(operation, self.endpoint.version());
-        let mut body = Vec::with_capacity(512);
-        a2akit_http::write_json(&mut body, &Request { jsonrpc: TwoPointZero, id, method, params })?;
+        body.push(b'}');
         Ok(body)
+    }
+
+    /// Whether the call would have a `configuration` with no `acceptedOutputModes`, to which
+    /// fasta2a answers 500. An empty list means the same.
+    fn omits_output_modes(&self, call: &Call) -> bool {
+        let (Call::SendMessage(send) | Call::SendStreamingMessage(send)) = call else {
+            return false;
+        };
+        // 0.3 always writes one, to say whether the send blocks.
+        let has_configuration = send.configuration != SendMessageConfiguration::default()
+            || !self.endpoint.codec().conventions().is_model_json;
+        has_configuration && send.configuration.accepted_output_modes.is_empty()
     }
 }
 
@@ -58,33 +82,37 @@ impl JsonRpcTransport {
 impl A2aService for JsonRpcTransport {
     async fn call(&self, context: CallContext, mut call: Call) -> Result<Reply<Answer>> {
         let (operation, deadline) = (call.operation(), context.deadline);
-        let old = self.endpoint.version() == Version::V0_3;
         self.endpoint.address(&mut call);
-        let (path, body) = if old {
-            let path = self.endpoint.tenant_path(call.tenant_mut())?;
-            (path, self.encode(operation, Dialect::JsonRpc.write_call(call)?)?)
-        } else {
-            (String::new(), self.encode(operation, call)?)
+        let path = match self.endpoint.codec().conventions().has_tenant_field {
+            true => String::new(),
+            false => self.endpoint.tenant_path(call.tenant_mut())?,
         };
+        let body = self.encode(call)?;
         let sent = self.endpoint.send(&context, operation, (Method::POST, &path, &[]), body);
         let received = within(deadline, sent).await?;
-        if operation.is_streaming() {
-            let events = received.events(deadline, move |status, frame| match old {
-                true => Dialect::JsonRpc.read_event(result(status, frame)?),
-                false => Endpoint::read_event(result(status, frame)?),
-            });
-            return Ok(events.await?.map(Answer::Stream));
+        let reader = self.endpoint.reader();
+        if self.endpoint.is_stream(operation, &received)? {
+            let read = move |status, frame: &[u8]| match result(status, frame) {
+                Ok(json) => reader.event(json),
+                Err(error) => read_bare_event(&reader, frame).unwrap_or(Err(error)),
+            };
+            return Ok(received.events(deadline, read).await?.map(Answer::Stream));
         }
-        let answer = received.decode(|status, body| match old {
-            true => Dialect::JsonRpc.read_answer(operation, result(status, &body)?),
-            false => Endpoint::read_answer(operation, result(status, &body)?),
-        });
-        within(deadline, answer).await
+        let read = |status, body: Bytes| reader.answer(operation, result(status, &body)?);
+        within(deadline, received.decode(read)).await
     }
 
     async fn card(&self, context: CallContext) -> Result<Reply<AgentCard>> {
         self.endpoint.card(context).await
     }
+}
+
+/// Some agents stream their events with no JSON-RPC response around them.
+fn read_bare_event(reader: &Reader, frame: &[u8]) -> Option<Result<StreamItem>> {
+    let Response { error: None, .. } = serde_json::from_slice(frame).ok()? else { return None };
+    let item = reader.event(frame).ok()?;
+    let fault = "an event outside a JSON-RPC response";
+    Some(reader.tolerance().forgive_in(fault, Excerpt(frame)).map(|()| item))
 }
 
 /// jsonrpsee's `Response` refuses an error with a member that it does not know.

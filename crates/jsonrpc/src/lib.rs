@@ -11,9 +11,6 @@ mod request;
 mod server;
 
 #[cfg(feature = "client")]
-use a2akit_core::{Operation, Version};
-
-#[cfg(feature = "client")]
 pub use a2akit_http::client::{FoundCard, Sender, discover};
 #[cfg(feature = "server")]
 pub use a2akit_http::server::{CardOptions, card_router};
@@ -21,12 +18,6 @@ pub use a2akit_http::server::{CardOptions, card_router};
 pub use client::JsonRpcTransport;
 #[cfg(feature = "server")]
 pub use server::router;
-
-/// The method name of an operation, if the version has one.
-#[cfg(feature = "client")]
-fn method_name(operation: Operation, version: Version) -> Option<&'static str> {
-    a2akit_core::codec::find(a2akit_core::codec::for_json_rpc(), version)?.method(operation)
-}
 
 /// Reads a member so that null differs from absent.
 #[cfg(any(feature = "client", feature = "server"))]

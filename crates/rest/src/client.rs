@@ -1,10 +1,13 @@
 //! Calling an agent over HTTP+JSON.
 
-use a2akit_core::v03::Dialect;
-use a2akit_core::*;
-use a2akit_http::client::{Endpoint, Sender, encode_segment, within};
+use a2akit_core::codec::{self, Conventions};
+use a2akit_core::{
+    A2aService, AgentCard, AgentInterface, Answer, Call, CallContext, Error, ErrorKind, Event,
+    Operation, Reply, Result, StreamItem, async_trait, json,
+};
+use a2akit_http::client::{Endpoint, Reader, Sender, encode_segment, within};
 use http::{Method, StatusCode};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::Options;
 
@@ -28,7 +31,6 @@ use crate::Options;
 #[derive(Debug)]
 pub struct RestTransport {
     endpoint: Endpoint,
-    dialect: Option<Dialect>,
 }
 
 struct Request {
@@ -42,41 +44,43 @@ struct Request {
 impl RestTransport {
     /// A transport for the interface's URL, version and tenant. It connects on the first call.
     pub fn new(sender: Sender, interface: &AgentInterface, options: Options) -> Result<Self> {
-        let endpoint = Endpoint::new(sender, interface)?;
-        Ok(Self { dialect: options.dialect(endpoint.version()), endpoint })
+        let codecs = codec::for_rest(options.python_bytes);
+        Ok(Self { endpoint: Endpoint::new(sender, interface, codecs)? })
     }
 
     fn encode(&self, mut call: Call) -> Result<Request> {
-        let (operation, old) = (call.operation(), self.dialect.is_some());
-        let (method, path) = target(&call, old)?;
-        let prefix = match call.tenant_mut().as_str() {
-            tenant if old => self.endpoint.tenant_path(tenant)? + "/v1",
+        let codec = self.endpoint.codec();
+        let conventions = codec.conventions();
+        let operation = call.operation();
+        let (method, path) = target(&call, conventions)?;
+        let tenant = match call.tenant_mut().as_str() {
             "" => String::new(),
-            tenant => encode_segment("tenant", tenant)?,
+            tenant if conventions.has_tenant_field => encode_segment("tenant", tenant)?,
+            tenant => self.endpoint.tenant_path(tenant)?,
         };
-        let (mut query, mut body) = (Vec::new(), Vec::new());
-        match self.dialect {
-            None if method == Method::POST => a2akit_http::write_json(&mut body, &call)?,
-            Some(dialect) if method == Method::POST => {
-                a2akit_http::write_json(&mut body, &dialect.write_call(call)?)?
-            }
-            None => query = parameters(&json!(call)),
-            Some(dialect) => query = parameters(&dialect.write_call(call)?),
+        let path = format!("{tenant}{}{path}", conventions.rest_prefix);
+        let mut body = Vec::new();
+        codec.write_call(call, &mut body)?;
+        if method == Method::POST {
+            return Ok(Request { operation, method, path, query: Vec::new(), body });
         }
-        Ok(Request { operation, method, path: prefix + &path, query, body })
+        let query = parameters(&json::from_slice(&body)?);
+        Ok(Request { operation, method, path, query, body: Vec::new() })
     }
 
     async fn send(&self, context: &CallContext, request: Request) -> Result<Reply<Answer>> {
         let Request { operation, method, path, query, body } = request;
-        let (dialect, deadline) = (self.dialect, context.deadline);
+        let deadline = context.deadline;
         let sent = self.endpoint.send(context, operation, (method, &path, &query), body);
         let received = within(deadline, sent).await?;
-        if operation.is_streaming() {
-            let events =
-                received.events(deadline, move |status, frame| event(dialect, status, frame));
-            return Ok(events.await?.map(Answer::Stream));
+        let reader = self.endpoint.reader();
+        if self.endpoint.is_stream(operation, &received)? {
+            let conventions = self.endpoint.codec().conventions();
+            let read = move |status, frame: &[u8]| event(&reader, conventions, status, frame);
+            return Ok(received.events(deadline, read).await?.map(Answer::Stream));
         }
-        let answer = received.decode(|status, body| answer(dialect, operation, status, &body));
+        let answer = received
+            .decode(|status, body| read_body(status, &body, |json| reader.answer(operation, json)));
         within(deadline, answer).await
     }
 }
@@ -86,7 +90,7 @@ impl A2aService for RestTransport {
     async fn call(&self, context: CallContext, mut call: Call) -> Result<Reply<Answer>> {
         self.endpoint.address(&mut call);
         let request = self.encode(call)?;
-        let other = other_form(&request, self.dialect.is_some());
+        let other = other_form(&request, self.endpoint.codec().conventions());
         match (self.send(&context, request).await, other) {
             (Err(error), Some((refusal, request))) if error.kind() == refusal => {
                 let second = self.send(&context, request).await;
@@ -101,7 +105,7 @@ impl A2aService for RestTransport {
     }
 }
 
-fn target(call: &Call, old: bool) -> Result<(Method, String)> {
+fn target(call: &Call, conventions: &Conventions) -> Result<(Method, String)> {
     let task = |id| Ok::<_, Error>(format!("/tasks{}", encode_segment("id", id)?));
     let configs = |id| {
         Ok::<_, Error>(format!("/tasks{}/pushNotificationConfigs", encode_segment("taskId", id)?))
@@ -113,19 +117,23 @@ fn target(call: &Call, old: bool) -> Result<(Method, String)> {
         Call::ListTasks(_) => (Method::GET, "/tasks".into()),
         Call::CancelTask(cancel) => (Method::POST, task(&cancel.id)? + ":cancel"),
         Call::SubscribeToTask(subscribe) => {
-            (if old { Method::GET } else { Method::POST }, task(&subscribe.id)? + ":subscribe")
+            let method = if conventions.is_model_json { Method::POST } else { Method::GET };
+            (method, task(&subscribe.id)? + ":subscribe")
         }
         Call::CreateTaskPushNotificationConfig(config) => (Method::POST, configs(&config.task_id)?),
         Call::ListTaskPushNotificationConfigs(list) => (Method::GET, configs(&list.task_id)?),
         Call::GetTaskPushNotificationConfig(get) => {
-            let id = if old && get.id.is_empty() { crate::NO_CONFIG } else { &get.id };
+            let id = conventions.no_config_id.filter(|_| get.id.is_empty()).unwrap_or(&get.id);
             (Method::GET, configs(&get.task_id)? + &encode_segment("id", id)?)
         }
         Call::DeleteTaskPushNotificationConfig(delete) => {
             (Method::DELETE, configs(&delete.task_id)? + &encode_segment("id", &delete.id)?)
         }
-        Call::GetExtendedAgentCard(_) => {
-            (Method::GET, if old { "/card" } else { "/extendedAgentCard" }.into())
+        Call::GetExtendedAgentCard(_) => (Method::GET, conventions.extended_card_path.into()),
+        Call::Extension(request) => {
+            let segments = request.method.split('/').map(|name| encode_segment("method", name));
+            let name = segments.collect::<Result<String>>()?;
+            (Method::POST, format!("/{}{}", crate::EXTENSION, name.trim_start_matches('/')))
         }
         _ => {
             let problem = format!("HTTP+JSON has no route for {}", call.operation());
@@ -143,15 +151,16 @@ fn parameters(request: &Value) -> Vec<(String, String)> {
 }
 
 /// The form that other servers take, and the refusal that calls for it.
-fn other_form(request: &Request, old: bool) -> Option<(ErrorKind, Request)> {
+fn other_form(request: &Request, conventions: &Conventions) -> Option<(ErrorKind, Request)> {
     let operation = request.operation;
     let (refusal, method, body) = match operation {
         // The schema says GET, and the prose POST.
         Operation::SubscribeToTask => {
-            (ErrorKind::MethodNotFound, if old { Method::POST } else { Method::GET }, Vec::new())
+            let other = if request.method == Method::GET { Method::POST } else { Method::GET };
+            (ErrorKind::MethodNotFound, other, Vec::new())
         }
         // Python takes the whole request, and JS only its `config`.
-        Operation::CreateTaskPushNotificationConfig if old => {
+        Operation::CreateTaskPushNotificationConfig if !conventions.is_model_json => {
             let whole: Value = serde_json::from_slice(&request.body).ok()?;
             (ErrorKind::InvalidParams, Method::POST, whole["config"].to_string().into())
         }
@@ -161,35 +170,15 @@ fn other_form(request: &Request, old: bool) -> Option<(ErrorKind, Request)> {
     Some((refusal, Request { operation, method, path, query: Vec::new(), body }))
 }
 
-fn answer(
-    dialect: Option<Dialect>,
-    operation: Operation,
+fn event(
+    reader: &Reader,
+    conventions: &Conventions,
     status: StatusCode,
-    body: &[u8],
-) -> Result<Answer> {
-    let answer = match dialect {
-        _ if !status.is_success() => return Err(failure(status, body)),
-        Some(dialect) => dialect.read_answer(operation, body)?,
-        None => Endpoint::read_answer(operation, body)?,
-    };
-    match answer {
-        // Unknown fields are ignored, so any object at all reads as an empty task.
-        Answer::Task(task) if task.id.is_empty() => Err(failure(status, body)),
-        answer => Ok(answer),
-    }
-}
-
-fn event(dialect: Option<Dialect>, status: StatusCode, frame: &[u8]) -> Result<StreamItem> {
-    if !status.is_success() {
-        return Err(failure(status, frame));
-    }
-    let item = match dialect {
-        Some(dialect) => dialect.read_event(frame),
-        None => Endpoint::read_event(frame),
-    };
-    let sent = || read_error(status, &serde_json::from_slice(frame).ok()?);
-    let item = item.map_err(|unreadable| sent().unwrap_or(unreadable))?;
-    if let (Some(_), Event::StatusUpdate(update)) = (dialect, &*item.event)
+    frame: &[u8],
+) -> Result<StreamItem> {
+    let item = read_body(status, frame, |json| reader.event(json))?;
+    if !conventions.has_error_frames
+        && let Event::StatusUpdate(update) = &*item.event
         && let Some(json) = update.metadata.get(crate::STREAM_ERROR)
         && let Some(error) = read_error(status, json)
     {
@@ -198,9 +187,18 @@ fn event(dialect: Option<Dialect>, status: StatusCode, frame: &[u8]) -> Result<S
     Ok(item)
 }
 
-fn failure(status: StatusCode, body: &[u8]) -> Error {
-    let sent = serde_json::from_slice(body).ok().and_then(|json| read_error(status, &json));
-    sent.unwrap_or_else(|| Endpoint::foreign_error(status, body))
+/// Even under a status of 200, a body that cannot be read may be an error.
+fn read_body<T>(
+    status: StatusCode,
+    body: &[u8],
+    read: impl FnOnce(&[u8]) -> Result<T>,
+) -> Result<T> {
+    let value = match status.is_success() {
+        true => read(body),
+        false => Err(Endpoint::foreign_error(status, body)),
+    };
+    let sent = || read_error(status, &serde_json::from_slice(body).ok()?);
+    value.map_err(|unreadable| sent().unwrap_or(unreadable))
 }
 
 /// Reads a `google.rpc.Status`, or what 0.3 servers send: a `message`, perhaps with a JSON-RPC code.

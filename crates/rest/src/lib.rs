@@ -24,10 +24,6 @@ pub use server::router;
 #[cfg(any(feature = "client", feature = "server"))]
 const STREAM_ERROR: &str = "a2akit/error";
 
-/// What Python sends as the id of a 0.3 push get that names no config.
-#[cfg(feature = "client")]
-const NO_CONFIG: &str = "None";
-
 /// What the path of an extension's method starts with. No tenant's name has a colon.
 #[cfg(any(feature = "client", feature = "server"))]
 const EXTENSION: &str = "extension:";
@@ -39,17 +35,4 @@ pub struct Options {
     /// Whether a file's bytes in 0.3 are base64 twice over, as the Python SDKs have them. Off by
     /// default, as the schema and the JS SDK have them.
     pub python_bytes: bool,
-}
-
-#[cfg(feature = "client")]
-impl Options {
-    /// The dialect to translate to, or none for 1.0.
-    fn dialect(self, version: a2akit_core::Version) -> Option<a2akit_core::v03::Dialect> {
-        use a2akit_core::v03::Dialect::{Proto, PythonProto};
-        (version == a2akit_core::Version::V0_3).then_some(if self.python_bytes {
-            PythonProto
-        } else {
-            Proto
-        })
-    }
 }

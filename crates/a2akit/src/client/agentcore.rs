@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use a2akit_agentcore::{PlatformError, Runtime, SESSION_HEADER};
-use a2akit_core::*;
+use a2akit_core::{
+    A2aService, AgentCard, Answer, Binding, Call, CallContext, Reply, Result, async_trait,
+};
 use futures_util::{StreamExt, TryStreamExt};
 
 use super::{Client, ClientBuilder};
@@ -21,7 +23,7 @@ impl ClientBuilder {
     /// # Ok(()) }
     /// ```
     pub async fn connect_agentcore(mut self, runtime: &Runtime) -> Result<Client> {
-        self.address = Some(runtime.url().into());
+        self.address.get_or_insert_with(|| runtime.url().into());
         self.card_error = PlatformError::classify;
         self.wrappers.insert(0, Box::new(|service| Arc::new(Classified(service))));
         let this = self.binding(Binding::JsonRpc).header(SESSION_HEADER, runtime.session_id());

@@ -1,39 +1,45 @@
-//! A client's settings, and how it gets from a URL to a transport.
+//! A client's settings.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2akit_core::*;
-use a2akit_http::client::{Sender, discover};
-use bytes::Bytes;
-use futures_util::TryFutureExt;
+use a2akit_core::tolerant::{Observer, Tolerance};
+use a2akit_core::{
+    A2aService, AgentInterface, Binding, CallContext, Credentials, Error, ErrorKind, Limits,
+    Result, Version,
+};
 use http::{HeaderName, HeaderValue};
 
-use super::{CALL_TIMEOUT, Client, Options, retry};
+use super::Options;
+use super::dial::OwnTransport;
 use crate::Wrapper;
 
-/// The settings of a [`Client`].
+/// The settings of a [`Client`](super::Client).
 #[must_use]
 pub struct ClientBuilder {
-    options: Options,
-    bindings: Vec<Binding>,
-    versions: Vec<Version>,
-    credentials: Option<Arc<dyn Credentials>>,
-    tls: Option<rustls::ClientConfig>,
-    limits: Limits,
-    python_bytes: bool,
-    pub(super) wrappers: Vec<Wrapper>,
-    /// Behind a platform's proxy: where calls go whatever the card says, and what its errors mean.
+    pub(super) options: Options,
+    pub(super) binding: Option<Binding>,
+    pub(super) version: Option<Version>,
     pub(super) address: Option<String>,
+    pub(super) transports: Vec<OwnTransport>,
+    pub(super) strict: bool,
+    pub(super) observer: Observer,
+    pub(super) credentials: Option<Arc<dyn Credentials>>,
+    pub(super) tls: Option<rustls::ClientConfig>,
+    pub(super) limits: Limits,
+    pub(super) python_bytes: bool,
+    pub(super) wrappers: Vec<Wrapper>,
+    /// Behind a platform's proxy: what its errors mean.
     pub(super) card_error: fn(Error) -> Error,
     #[cfg(feature = "auth")]
     pub(super) trust: super::trust::Trust,
     /// The first setting that was wrong.
-    mistake: Option<Error>,
+    pub(super) mistake: Option<Error>,
 }
 
 impl Default for ClientBuilder {
     fn default() -> Self {
+        let limits = Limits::default();
         Self {
             options: Options {
                 context: CallContext::default(),
@@ -41,15 +47,21 @@ impl Default for ClientBuilder {
                 retries: 3,
                 reconnect_for: Duration::from_secs(60),
                 max_hops: 8,
+                streaming: true,
+                stream_bytes: limits.stream_bytes,
+                tolerance: Tolerance::default(),
             },
-            bindings: crate::compiled_bindings(),
-            versions: Version::ALL.to_vec(),
+            binding: None,
+            version: None,
+            address: None,
+            transports: Vec::new(),
+            strict: false,
+            observer: Arc::new(|fault| tracing::info!(fault, "forgave an agent's fault")),
             credentials: None,
             tls: None,
-            limits: Limits::default(),
+            limits,
             python_bytes: false,
             wrappers: Vec::new(),
-            address: None,
             card_error: |error| error,
             #[cfg(feature = "auth")]
             trust: Default::default(),
@@ -61,19 +73,61 @@ impl Default for ClientBuilder {
 impl ClientBuilder {
     /// Uses this binding or fails.
     pub fn binding(mut self, binding: Binding) -> Self {
-        self.bindings =
-            crate::compiled_bindings().into_iter().filter(|it| *it == binding).collect();
+        self.binding = Some(binding);
         self
     }
 
-    /// Speaks this version or fails: it never falls back (§3.6.3).
+    /// Speaks this version or fails: it never falls back (§3.6.3). If the card does not offer the
+    /// version, it is spoken all the same, unless the client is [strict](Self::strict).
     pub fn version(mut self, version: Version) -> Self {
-        self.versions = Version::ALL.iter().copied().filter(|it| *it == version).collect();
-        if self.versions.is_empty() {
+        if !Version::ALL.contains(&version) {
             let problem = format!("this client speaks A2A 1.0 and 0.3, not {version}");
             self.mistake.get_or_insert(Error::new(ErrorKind::VersionNotSupported, problem));
         }
+        self.version = Some(version);
         self.options.context.version = version;
+        self
+    }
+
+    /// Calls this URL, or for gRPC this `host:port`, in place of the card's address.
+    pub fn address(mut self, address: impl Into<String>) -> Self {
+        self.address = Some(address.into());
+        self
+    }
+
+    /// Whether to use the agent's streams if its card has them. Default on. When off, every send is
+    /// a plain blocking one, and a subscription polls.
+    pub fn streaming(mut self, on: bool) -> Self {
+        self.options.streaming = on;
+        self
+    }
+
+    /// Whether to refuse an agent's faults with `InvalidAgentResponse`, instead of forgiving them.
+    /// Default off.
+    pub fn strict(mut self, on: bool) -> Self {
+        self.strict = on;
+        self
+    }
+
+    /// Gives `report` a line about each kind of fault that is forgiven, once for each client. By
+    /// default those lines are logged at the level `info`.
+    pub fn on_forgiven(mut self, report: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.observer = Arc::new(report);
+        self
+    }
+
+    /// Calls interfaces whose `protocolBinding` is `binding` through the service that `connect`
+    /// makes. They are preferred to the card's others. A standard name replaces our own transport.
+    ///
+    /// Each call's context has the client's headers, credentials and deadline, which the service
+    /// must keep. It should fail with `Unreachable` only if nothing was sent, since a send is then
+    /// tried again.
+    pub fn transport(
+        mut self,
+        binding: impl Into<String>,
+        connect: impl Fn(&AgentInterface) -> Result<Arc<dyn A2aService>> + Send + Sync + 'static,
+    ) -> Self {
+        self.transports.push(OwnTransport { binding: binding.into(), connect: Box::new(connect) });
         self
     }
 
@@ -118,6 +172,9 @@ impl ClientBuilder {
 
     /// How long a call may take, with its retries. Default: 10 minutes for a send or a wait, and
     /// 30 s for the rest. It bounds the opening of a stream, never the stream.
+    ///
+    /// With a timeout set, a send follows the agent's stream if it has one, so that the error can
+    /// [name the task](Error::task_id).
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.options.timeout = Some(timeout);
         self
@@ -167,180 +224,17 @@ impl ClientBuilder {
         self.wrappers.push(Box::new(wrap));
         self
     }
-
-    /// Reads the card at or under `url`, and connects to the best interface that it offers.
-    pub async fn connect(mut self, url: &str) -> Result<Client> {
-        let sender = self.sender()?;
-        let context = self.options.context_for(CALL_TIMEOUT);
-        let url = match context.tenant.as_str() {
-            tenant if tenant.is_empty() || url.ends_with(".json") => url.to_owned(),
-            tenant => {
-                let (url, tenant) = (
-                    url.trim_end_matches('/'),
-                    a2akit_http::client::encode_segment("tenant", tenant)?,
-                );
-                format!("{}{tenant}", url.strip_suffix(&tenant).unwrap_or(url))
-            }
-        };
-        let attempt = || discover(&sender, &url, &context).map_err(self.card_error);
-        let found = retry::run(self.options.retries, context.deadline, true, attempt).await?.value;
-        let card = self.accept(found.card, Some(&found.json))?;
-        self.assemble(card, sender, found.url.starts_with("http://"))
-    }
-
-    /// Connects by a card that you have already.
-    pub fn with_card(mut self, card: AgentCard) -> Result<Client> {
-        let sender = self.sender()?;
-        let card = self.accept(card, None)?;
-        let plain = card.supported_interfaces.iter().any(|it| it.url.starts_with("http://"));
-        self.assemble(card, sender, plain)
-    }
-
-    /// Calls a service in this process, with no socket.
-    pub async fn local(mut self, service: Arc<dyn A2aService>) -> Result<Client> {
-        self.mistake.take().map_or(Ok(()), Err)?;
-        let card = service.card(self.options.context.clone()).await?.value;
-        let card = self.accept(card, None)?;
-        let service = match self.credentials.clone() {
-            Some(credentials) => Arc::new(WithCredentials { service, credentials }),
-            None => service,
-        };
-        Ok(self.finish(service, card, None))
-    }
-
-    /// Verifies a card if that is required, and chooses credentials from it.
-    #[cfg_attr(not(feature = "auth"), allow(unused_variables))]
-    fn accept(&mut self, card: AgentCard, json: Option<&[u8]>) -> Result<AgentCard> {
-        #[cfg(feature = "auth")]
-        let card = self.trust.verify(card, json)?;
-        #[cfg(feature = "auth")]
-        if let Some(chosen) = self.trust.choose(&card, self.tls.as_ref())? {
-            self.credentials = Some(chosen);
-        }
-        Ok(card)
-    }
-
-    fn sender(&mut self) -> Result<Sender> {
-        self.mistake.take().map_or(Ok(()), Err)?;
-        let sender = Sender::new(self.limits, self.tls.clone())?;
-        Ok(match self.credentials.clone() {
-            Some(credentials) => sender.with_credentials(credentials),
-            None => sender,
-        })
-    }
-
-    /// `plain` says that the card came without TLS, so a bare gRPC address has none either.
-    #[cfg_attr(not(all(feature = "grpc", feature = "jsonrpc")), allow(unused))]
-    fn assemble(mut self, card: AgentCard, sender: Sender, plain: bool) -> Result<Client> {
-        let sender = self.credentials.clone().into_iter().fold(sender, Sender::with_credentials);
-        let mut interface = select_interface(&card, &self.bindings, &self.versions)?.clone();
-        if !self.options.context.tenant.is_empty() {
-            interface.tenant = std::mem::take(&mut self.options.context.tenant);
-        }
-        interface.url = self.address.take().unwrap_or(interface.url);
-        let version = interface.version().unwrap_or_default();
-        self.options.context.version = version;
-        let transport: Arc<dyn A2aService> = match interface.binding() {
-            #[cfg(feature = "jsonrpc")]
-            Some(Binding::JsonRpc) => {
-                Arc::new(a2akit_jsonrpc::JsonRpcTransport::new(sender, &interface)?)
-            }
-            #[cfg(feature = "rest")]
-            Some(Binding::Rest) => {
-                let mut options = a2akit_rest::Options::default();
-                options.python_bytes = self.python_bytes;
-                Arc::new(a2akit_rest::RestTransport::new(sender, &interface, options)?)
-            }
-            #[cfg(feature = "grpc")]
-            Some(Binding::Grpc) => {
-                // A port that serves HTTPS has TLS for gRPC too, even on loopback.
-                let secure = format!("https://{}", interface.url);
-                let shared = card.supported_interfaces.iter().any(|it| it.url.starts_with(&secure));
-                let mut grpc = a2akit_grpc::GrpcTransport::builder(if shared {
-                    &secure
-                } else {
-                    &interface.url
-                })
-                .version(version)
-                .tenant(&interface.tenant)
-                .limits(self.limits)
-                .plaintext_by_default(plain)
-                .python_bytes(self.python_bytes);
-                if let Some(credentials) = self.credentials.clone() {
-                    grpc = grpc.credentials(credentials);
-                }
-                if let Some(tls) = self.tls.take() {
-                    grpc = grpc.tls(tls);
-                }
-                Arc::new(grpc.build()?)
-            }
-            _ => {
-                return Err(Error::new(
-                    ErrorKind::UnsupportedOperation,
-                    "no binding is compiled in",
-                ));
-            }
-        };
-        Ok(self.finish(transport, card, Some(interface)))
-    }
-
-    fn finish(
-        self,
-        service: Arc<dyn A2aService>,
-        card: AgentCard,
-        interface: Option<AgentInterface>,
-    ) -> Client {
-        let card = Arc::new(card);
-        let service = match self.credentials {
-            Some(credentials) => Arc::new(super::renew::Renewing { service, credentials }),
-            None => service,
-        };
-        let service = Arc::new(WithCard { service, card: card.clone() });
-        Client {
-            service: self.wrappers.into_iter().fold(service, |service, wrap| wrap(service)),
-            card,
-            interface: interface.map(Arc::new),
-            options: Arc::new(self.options),
-            cancelable: false,
-        }
-    }
 }
 
-/// A transport that knows its card, since gRPC has no way to ask for one.
-struct WithCard {
-    service: Arc<dyn A2aService>,
-    card: Arc<AgentCard>,
-}
-
-#[async_trait]
-impl A2aService for WithCard {
-    async fn call(&self, context: CallContext, call: Call) -> Result<Reply<Answer>> {
-        self.service.call(context, call).await
-    }
-
-    async fn card(&self, _: CallContext) -> Result<Reply<AgentCard>> {
-        Ok(Reply::new((*self.card).clone()))
-    }
-}
-
-/// Gives a local service the headers that credentials would put on a request.
-struct WithCredentials {
-    service: Arc<dyn A2aService>,
-    credentials: Arc<dyn Credentials>,
-}
-
-#[async_trait]
-impl A2aService for WithCredentials {
-    async fn call(&self, mut context: CallContext, call: Call) -> Result<Reply<Answer>> {
-        let mut request = http::Request::new(Bytes::new());
-        *request.headers_mut() = context.headers;
-        self.credentials.apply(&mut request).await?;
-        let (request, _) = request.into_parts();
-        (context.headers, context.uri) = (request.headers, request.uri);
-        self.service.call(context, call).await
-    }
-
-    async fn card(&self, context: CallContext) -> Result<Reply<AgentCard>> {
-        self.service.card(context).await
+/// Headers and the address may hold secrets, so they are left out.
+impl std::fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ClientBuilder")
+            .field("binding", &self.binding)
+            .field("version", &self.version)
+            .field("streaming", &self.options.streaming)
+            .field("strict", &self.strict)
+            .field("timeout", &self.options.timeout)
+            .finish_non_exhaustive()
     }
 }

@@ -34,6 +34,15 @@ impl Ids {
     }
 }
 
+impl std::fmt::Debug for Conversation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Conversation")
+            .field("context_id", &self.context_id())
+            .field("task_id", &self.task_id())
+            .finish_non_exhaustive()
+    }
+}
+
 impl Conversation {
     pub(super) fn new(client: Client) -> Self {
         Self { client, ids: Ids::default() }

@@ -2,13 +2,21 @@
 
 #[cfg(feature = "agentcore")]
 mod agentcore;
+mod answer;
+mod assembly;
 mod builder;
+mod connect;
 mod conversation;
+mod dial;
+mod failover;
 #[cfg(feature = "server")]
 mod in_turn;
+mod interfaces;
+mod mend;
 mod reconcile;
 mod renew;
 mod retry;
+mod sending;
 mod stream;
 #[cfg(feature = "auth")]
 mod trust;
@@ -16,10 +24,19 @@ mod trust;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use a2akit_core::*;
+use a2akit_core::tolerant::Tolerance;
+use a2akit_core::{
+    A2aService, AgentCard, AgentInterface, Answer, Call, CallContext, CancelTaskRequest,
+    DeleteTaskPushNotificationConfigRequest, Error, ErrorKind, GetExtendedAgentCardRequest,
+    GetTaskPushNotificationConfigRequest, GetTaskRequest, ListTaskPushNotificationConfigsRequest,
+    ListTaskPushNotificationConfigsResponse, ListTasksRequest, ListTasksResponse, Reply, Result,
+    SendMessageRequest, SendMessageResponse, Task, TaskPushNotificationConfig, Version,
+};
+use a2akit_http::client::within;
 
 pub use self::builder::ClientBuilder;
 pub use self::conversation::Conversation;
+use self::failover::Failover;
 pub use self::stream::TaskStream;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -48,7 +65,8 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Client {
     service: Arc<dyn A2aService>,
     card: Arc<AgentCard>,
-    interface: Option<Arc<AgentInterface>>,
+    /// `None` for a local client.
+    failover: Option<Arc<Failover>>,
     options: Arc<Options>,
     /// Whether a send must learn its task's id at once, so that the task can be canceled.
     cancelable: bool,
@@ -62,6 +80,9 @@ struct Options {
     retries: u32,
     reconnect_for: Duration,
     max_hops: u32,
+    streaming: bool,
+    stream_bytes: usize,
+    tolerance: Tolerance,
 }
 
 impl Client {
@@ -85,14 +106,14 @@ impl Client {
         &self.card
     }
 
-    /// The interface that was picked; `None` for a local client.
+    /// The interface in use, which changes if it cannot be reached and another can. `None` for a local client.
     pub fn interface(&self) -> Option<&AgentInterface> {
-        self.interface.as_deref()
+        self.failover.as_deref().map(Failover::interface)
     }
 
     /// The protocol version spoken.
     pub fn version(&self) -> Version {
-        self.options.context.version
+        self.interface().and_then(AgentInterface::version).unwrap_or(self.options.context.version)
     }
 
     /// The transport, with no retries or timeouts, to put behind a gateway.
@@ -111,10 +132,26 @@ impl Client {
         request: impl Into<SendMessageRequest>,
     ) -> Result<SendMessageResponse> {
         let request = request.into();
-        if self.cancelable && !request.configuration.return_immediately {
-            return self.in_time(async { self.stream(request).await?.finish().await }).await;
+        if request.configuration.return_immediately {
+            return self.submit(request).await;
         }
-        self.typed(Call::SendMessage(request)).await
+        let deadline = self.options.deadline(SEND_TIMEOUT);
+        if self.cancelable || self.options.timeout.is_some() {
+            let history_length = request.configuration.history_length;
+            let mut response =
+                within(deadline, self.stream(request)).await?.finish_by(deadline).await?;
+            if let SendMessageResponse::Task(task) = &mut response {
+                task.trim_history(history_length);
+            }
+            return Ok(response);
+        }
+        match self.call(Call::SendMessage(request)).await?.value {
+            Answer::Sent(response) if answer::is_whole(&response) => self.mended(response),
+            answer => {
+                let events = self.events_of(answer)?;
+                TaskStream::answered(self.clone(), events).finish_by(deadline).await
+            }
+        }
     }
 
     /// Sends, and returns as soon as the task exists.
@@ -124,10 +161,11 @@ impl Client {
     ) -> Result<SendMessageResponse> {
         let mut request = request.into();
         request.configuration.return_immediately = true;
-        self.typed(Call::SendMessage(request)).await
+        self.mended(self.typed(Call::SendMessage(request)).await?)
     }
 
-    /// Sends, and follows the task until it ends or pauses. An agent that does not stream is polled.
+    /// Sends, and follows the task until it ends or pauses. An agent that does not stream is
+    /// polled if it shows that it keeps tasks, and otherwise gets a blocking send.
     pub async fn stream(&self, request: impl Into<SendMessageRequest>) -> Result<TaskStream> {
         TaskStream::send(self.clone(), request.into()).await
     }
@@ -139,7 +177,8 @@ impl Client {
 
     /// Waits until a task ends or pauses, for as long as a send would.
     pub async fn wait(&self, task_id: &str) -> Result<Task> {
-        match self.in_time(async { self.subscribe(task_id).await?.finish().await }).await? {
+        let deadline = self.options.deadline(SEND_TIMEOUT);
+        match within(deadline, self.subscribe(task_id)).await?.finish_by(deadline).await? {
             SendMessageResponse::Task(task) => Ok(task),
             SendMessageResponse::Message(_) => self.get_task(task_id).await,
         }
@@ -147,7 +186,11 @@ impl Client {
 
     /// Reads a task, by its id or with a whole request.
     pub async fn get_task(&self, request: impl Into<GetTaskRequest>) -> Result<Task> {
-        self.typed(Call::GetTask(request.into())).await
+        let request = request.into();
+        let id = request.id.clone();
+        let mut task = self.typed(Call::GetTask(request)).await?;
+        mend::task(&mut task, &id, &self.options.tolerance)?;
+        Ok(task)
     }
 
     /// Reads one page of the caller's tasks. Version 0.3 has no such operation.
@@ -157,7 +200,9 @@ impl Client {
 
     /// Cancels a task.
     pub async fn cancel(&self, task_id: &str) -> Result<Task> {
-        self.typed(Call::CancelTask(CancelTaskRequest::new(task_id))).await
+        let mut task = self.typed(Call::CancelTask(CancelTaskRequest::new(task_id))).await?;
+        mend::task(&mut task, task_id, &self.options.tolerance)?;
+        Ok(task)
     }
 
     /// Adds a webhook to a task, or replaces the one with the same id.
@@ -185,8 +230,8 @@ impl Client {
         &self,
         task_id: &str,
     ) -> Result<Vec<TaskPushNotificationConfig>> {
-        let (mut request, mut configs) =
-            (ListTaskPushNotificationConfigsRequest::new(task_id), Vec::new());
+        let mut request = ListTaskPushNotificationConfigsRequest::new(task_id);
+        let mut configs = Vec::new();
         for _ in 0..100 {
             let page: ListTaskPushNotificationConfigsResponse =
                 self.typed(Call::ListTaskPushNotificationConfigs(request.clone())).await?;
@@ -215,16 +260,25 @@ impl Client {
     }
 
     /// Makes any call as it is given, and returns the answer with its headers and extensions.
-    pub async fn call(&self, mut call: Call) -> Result<Reply<Answer>> {
-        let is_send = matches!(call, Call::SendMessage(_) | Call::SendStreamingMessage(_));
+    pub async fn call(&self, call: Call) -> Result<Reply<Answer>> {
+        let timeout = if is_send(&call) { SEND_TIMEOUT } else { CALL_TIMEOUT };
+        self.call_within(call, timeout).await
+    }
+
+    async fn call_within(
+        &self,
+        mut call: Call,
+        default_timeout: Duration,
+    ) -> Result<Reply<Answer>> {
         let repeatable = match &call {
             Call::CreateTaskPushNotificationConfig(config) => !config.id.is_empty(),
-            _ => !is_send,
+            Call::Extension(_) => false,
+            call => !is_send(call),
         };
         if call.tenant_mut().is_empty() {
             call.tenant_mut().clone_from(&self.options.context.tenant);
         }
-        let context = self.options.context_for(if is_send { SEND_TIMEOUT } else { CALL_TIMEOUT });
+        let context = self.options.context_for(default_timeout);
         let attempt = || self.service.call(context.clone(), call.clone());
         retry::run(self.options.retries, context.deadline, repeatable, attempt).await
     }
@@ -233,9 +287,18 @@ impl Client {
         self.call(call).await?.value.try_into()
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        a2akit_http::client::within(self.options.deadline(SEND_TIMEOUT), work).await
+    fn mended(&self, mut response: SendMessageResponse) -> Result<SendMessageResponse> {
+        let tolerance = &self.options.tolerance;
+        match &mut response {
+            SendMessageResponse::Task(task) => mend::task(task, "", tolerance)?,
+            SendMessageResponse::Message(reply) => mend::message(reply, tolerance)?,
+        }
+        Ok(response)
     }
+}
+
+fn is_send(call: &Call) -> bool {
+    matches!(call, Call::SendMessage(_) | Call::SendStreamingMessage(_))
 }
 
 impl std::fmt::Debug for Client {

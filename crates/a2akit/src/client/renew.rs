@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use a2akit_core::*;
+use a2akit_core::{
+    A2aService, AgentCard, Answer, Call, CallContext, Credentials, ErrorKind, Reply, Result,
+    async_trait,
+};
 
 pub(super) struct Renewing {
     pub(super) service: Arc<dyn A2aService>,

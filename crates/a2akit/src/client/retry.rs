@@ -40,11 +40,15 @@ pub(super) async fn run<T, F: Future<Output = Result<T>>>(
     }
 }
 
+/// From a peer, `Unreachable` is about a call of the peer's own, which may have followed other work.
+pub(super) fn was_not_sent(error: &Error) -> bool {
+    error.kind() == ErrorKind::Unreachable && error.peer_code().is_none()
+}
+
 fn never_ran(error: &Error) -> bool {
     let grpc_exhausted = Some(ErrorKind::RateLimited.grpc_code());
     match error.kind() {
-        // From a peer it is about a call of the peer's own, which may have followed other work.
-        ErrorKind::Unreachable => error.peer_code().is_none(),
+        ErrorKind::Unreachable => was_not_sent(error),
         // gRPC servers give the same code to a reply that turned out too large to send.
         ErrorKind::RateLimited if error.peer_code() == grpc_exhausted => {
             error.retry_after().is_some()

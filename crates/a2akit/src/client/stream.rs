@@ -1,17 +1,37 @@
-//! Following a task: it reassembles chunks, and carries on through broken connections.
+//! Following a task: where its events come from, through broken connections and odd endings.
+//!
+//! | Source | Left when |
+//! |---|---|
+//! | `Live` | the task rests (`Done`), completes with no artifact (`Completing`), or the stream ends early (`Abandoned` if the agent seems to have answered, else `Broken` or `Polling`) |
+//! | `Completing`, `Abandoned` | the stored task has been read once |
+//! | `Broken` | a subscription opens (`Live`), or is refused (`Polling`) |
+//! | `Polling` | the task rests |
+//!
+//! [`TaskStream::next`] may be dropped at any await, so whatever a step needs is kept in its source.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
-use a2akit_core::*;
+use a2akit_core::{
+    Call, Error, ErrorKind, Event, EventStream, GetTaskRequest, Result, SendMessageRequest,
+    SendMessageResponse, StreamItem, SubscribeToTaskRequest, Task, TaskState,
+};
 use futures_util::{Stream, StreamExt, stream};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use super::assembly::Assembly;
 use super::conversation::Ids;
-use super::{Client, reconcile, retry};
+use super::sending::Way;
+use super::{Client, answer, retry};
 
 /// How long a subscription may take to show its snapshot before the task is polled instead.
 const SNAPSHOT_WAIT: Duration = Duration::from_secs(10);
+/// How long a stream that stays open after a direct reply is read for more.
+const REPLY_WAIT: Duration = Duration::from_secs(3);
+/// The same, once the reply is known to come a token at a time.
+const TOKEN_WAIT: Duration = Duration::from_secs(60);
+/// How long a task's stream is silent before we ask whether the task has ended. It then doubles.
+const FIRST_SILENCE: Duration = Duration::from_secs(10);
+const LONGEST_SILENCE: Duration = Duration::from_secs(300);
 
 /// The events of one task, each chunk exactly once.
 ///
@@ -21,64 +41,94 @@ const SNAPSHOT_WAIT: Duration = Duration::from_secs(10);
 pub struct TaskStream {
     client: Client,
     source: Source,
-    task_id: String,
-    response: Option<SendMessageResponse>,
-    pending: VecDeque<Event>,
+    assembly: Assembly,
+    /// Whether a broken stream is followed by a subscription, and not by polling.
+    subscribes: bool,
+    /// The request, until an event shows that the agent streams as it claims.
+    unconfirmed: Option<SendMessageRequest>,
     /// Whether it goes on through a pause, as a subscription does.
     through_pauses: bool,
-    /// Whether the task's pause, if it shows one, may still be the one that our message answers.
-    stale_pause: bool,
     /// Whether the stream of the send has been replaced by reads that do not end with its turn.
     resumed: bool,
     /// How many reads in a row have brought nothing new, and since when they have failed.
     idle_reads: u32,
     failing_since: Option<Instant>,
+    silent_since: Instant,
+    /// How long a task's stream may be silent from then.
+    patience: Duration,
     pub(super) conversation: Option<Ids>,
 }
 
 enum Source {
     Live(EventStream),
+    /// It holds the event that completes the task.
+    Completing(Box<Event>),
+    Abandoned,
     Broken,
     Polling,
     Done,
 }
 
 impl TaskStream {
-    fn new(client: Client, task_id: String, through_pauses: bool) -> Self {
-        let streams = client.card.capabilities.streaming == Some(true);
+    fn new(client: Client, task_id: String) -> Self {
+        let options = &client.options;
         Self {
-            source: if streams { Source::Broken } else { Source::Polling },
-            stale_pause: !through_pauses && !task_id.is_empty(),
+            source: Source::Polling,
+            assembly: Assembly::new(task_id, options.tolerance.clone(), options.stream_bytes),
+            subscribes: false,
             client,
-            task_id,
-            response: None,
-            pending: VecDeque::new(),
-            through_pauses,
+            unconfirmed: None,
+            through_pauses: false,
             resumed: false,
             idle_reads: 0,
             failing_since: None,
+            silent_since: Instant::now(),
+            patience: FIRST_SILENCE,
             conversation: None,
         }
     }
 
     pub(super) async fn send(client: Client, request: SendMessageRequest) -> Result<Self> {
-        let mut this =
-            Self::new(client, request.message.task_id.clone().unwrap_or_default(), false);
-        match this.source {
-            Source::Polling => {
+        let task_id = request.message.task_id.clone();
+        let mut this = Self::new(client, task_id.clone().unwrap_or_default());
+        match this.client.way_to_send().await {
+            Way::Block => this.source = Source::Live(this.client.send_blocking(request).await?),
+            Way::Poll => {
+                this.assembly.stale_pause = task_id.is_some();
                 let response = this.client.submit(request).await?;
-                this.accept(response.into())?;
+                this.source = Source::Live(
+                    stream::iter([Ok(StreamItem::new(Event::from(response)))]).boxed(),
+                );
+                this.resumed = true;
             }
-            _ => {
-                this.source =
-                    Source::Live(this.client.typed(Call::SendStreamingMessage(request)).await?)
+            Way::Stream => {
+                this.assembly.stale_pause = task_id.is_some();
+                this.subscribes = true;
+                match this.client.typed(Call::SendStreamingMessage(request.clone())).await {
+                    Ok(events) => {
+                        this.source = Source::Live(events);
+                        this.unconfirmed = Some(request);
+                    }
+                    Err(error) => {
+                        this.give_up_streaming(error)?;
+                        this.source = Source::Live(this.client.send_blocking(request).await?);
+                    }
+                }
             }
         }
         Ok(this)
     }
 
+    /// Follows on from the answer to a blocking send.
+    pub(super) fn answered(client: Client, events: EventStream) -> Self {
+        Self { source: Source::Live(events), ..Self::new(client, String::new()) }
+    }
+
     pub(super) async fn subscribe(client: Client, task_id: &str) -> Result<Self> {
-        let mut this = Self::new(client, task_id.into(), true);
+        let mut this = Self::new(client, task_id.into());
+        this.through_pauses = true;
+        this.subscribes = this.client.streams();
+        this.source = this.source_to_resume();
         this.read_snapshot().await?;
         Ok(this)
     }
@@ -86,37 +136,52 @@ impl TaskStream {
     /// The next event, or `None` at the end. The first is the task or a direct reply. Cancel safe.
     pub async fn next(&mut self) -> Option<Result<Event>> {
         loop {
-            if let Some(event) = self.pending.pop_front() {
-                if let (Some(ids), Some(response)) = (&self.conversation, &self.response) {
+            if let Some(event) = self.assembly.pending.pop_front() {
+                if let (Some(ids), Some(response)) = (&self.conversation, &self.assembly.response) {
                     ids.note(response);
                 }
                 return Some(Ok(event));
             }
-            let step = match &mut self.source {
+            let step = match self.source {
                 Source::Done => return None,
-                Source::Live(events) => match events.next().await {
-                    Some(Ok(item)) => self.accept(item.into_event()),
-                    Some(Err(error)) => self.broke(Some(error)),
-                    None => self.broke(None),
-                },
+                Source::Live(_) => self.listen().await,
+                Source::Completing(_) => self.complete().await,
+                Source::Abandoned => self.settle_abandoned().await,
                 Source::Broken | Source::Polling => self.resume().await,
             };
             if let Err(error) = step {
                 self.source = Source::Done;
-                return Some(Err(error));
+                return Some(Err(self.name_task(error)));
             }
         }
     }
 
     /// The task as far as it has been received, with its chunks put together.
     pub fn task(&self) -> Option<&Task> {
-        self.response.as_ref()?.as_task()
+        self.assembly.task()
     }
 
     /// Reads on until the task ends or pauses, and returns it or the direct reply.
-    pub async fn finish(mut self) -> Result<SendMessageResponse> {
-        while self.next().await.transpose()?.is_some() && !self.is_paused() {}
-        self.response.ok_or_else(cut_short)
+    pub async fn finish(self) -> Result<SendMessageResponse> {
+        self.finish_by(None).await
+    }
+
+    pub(super) async fn finish_by(
+        mut self,
+        deadline: Option<std::time::Instant>,
+    ) -> Result<SendMessageResponse> {
+        let reading = async {
+            while self.next().await.transpose()?.is_some() && !self.assembly.is_paused() {}
+            Ok(())
+        };
+        match (a2akit_http::client::within(deadline, reading).await, self.task()) {
+            (Ok(()), _) => self.assembly.response.ok_or_else(cut_short),
+            (Err(error), Some(task)) if error.task_id().is_none() => {
+                let problem = format!("task {:?} did not end in time, and may go on", task.id);
+                Err(self.name_task(Error::new(error.kind(), problem)))
+            }
+            (Err(error), _) => Err(error),
+        }
     }
 
     /// The same events as a `Stream`.
@@ -124,83 +189,194 @@ impl TaskStream {
         stream::unfold(self, async |mut this| Some((this.next().await?, this))).boxed()
     }
 
-    fn is_paused(&self) -> bool {
-        !self.stale_pause && self.task().is_some_and(|task| task.status.state.is_interrupted())
+    fn name_task(&self, error: Error) -> Error {
+        match self.task() {
+            Some(task) => error.with_task_id(&task.id),
+            None => error,
+        }
+    }
+
+    /// Takes the next item of the live stream, unless its silence is found to be its end.
+    async fn listen(&mut self) -> Result<()> {
+        let limit = self.silence_limit();
+        let Self { source: Source::Live(events), client, assembly, silent_since, .. } = self else {
+            return Ok(());
+        };
+        let silence = async {
+            let Some(limit) = limit else { return std::future::pending().await };
+            sleep_until(*silent_since + limit).await;
+            let mut request = GetTaskRequest::new(&assembly.task()?.id);
+            request.history_length = Some(0);
+            let stored: Task = client.typed(Call::GetTask(request)).await.ok()?;
+            Some(stored.status.state)
+        };
+        let item = tokio::select! {
+            biased;
+            item = events.next() => item,
+            stored = silence => return self.silent(stored),
+        };
+        self.silent_since = Instant::now();
+        match item {
+            Some(Ok(item)) => self.receive(item.into_event()),
+            Some(Err(error)) => self.failed(error),
+            None => self.closed(),
+        }
+    }
+
+    fn silence_limit(&self) -> Option<Duration> {
+        if self.task().is_some() {
+            return (!self.assembly.is_paused()).then_some(self.patience);
+        }
+        let more_is_likely =
+            matches!(&*self.assembly.said, [_, .., last] if answer::has_content(last));
+        let limit = if more_is_likely { TOKEN_WAIT } else { REPLY_WAIT };
+        self.assembly.has_spoken().then_some(limit)
+    }
+
+    /// The stream is open and silent. `stored` is the task's state, if it could be read.
+    fn silent(&mut self, stored: Option<TaskState>) -> Result<()> {
+        let never_began = self.assembly.state() == TaskState::Submitted
+            && stored.is_none_or(|state| state == TaskState::Submitted);
+        if self.task().is_none() || (never_began && self.assembly.has_spoken()) {
+            return self.conclude();
+        }
+        let asks = stored == Some(TaskState::InputRequired) && !self.assembly.stale_pause;
+        if stored.is_some_and(TaskState::is_terminal) || (asks && !self.through_pauses) {
+            self.client.options.tolerance.note("a stream that does not report its task's end", "");
+            self.source = Source::Polling;
+        }
+        self.silent_since = Instant::now();
+        self.patience = (self.patience * 2).min(LONGEST_SILENCE);
+        Ok(())
+    }
+
+    fn receive(&mut self, event: Event) -> Result<()> {
+        self.unconfirmed = None;
+        if self.assembly.would_lack_answer(&event) {
+            self.source = Source::Completing(Box::new(event));
+            return Ok(());
+        }
+        self.accept(event)
     }
 
     fn accept(&mut self, event: Event) -> Result<()> {
-        if let Some(id) = event.task_id().filter(|_| self.task_id.is_empty()) {
-            self.task_id = id.into();
-        }
-        let is_first = self.response.is_none();
-        match (&mut self.response, &event) {
-            (Some(SendMessageResponse::Task(seen)), Event::Task(now)) => {
-                let missed = reconcile::missed(seen, now);
-                self.stale_pause &= missed.is_empty() && seen.history == now.history;
-                seen.clone_from(now);
-                self.pending.extend(missed);
-            }
-            (Some(SendMessageResponse::Task(task)), update) => {
-                apply(task, update).map_err(|illegal| {
-                    Error::new(ErrorKind::InvalidAgentResponse, format!("on a stream, {illegal}"))
-                })?;
-                // Some servers have the status message in their history already.
-                if let [.., before, last] = task.history.as_slice()
-                    && before == last
-                {
-                    task.history.pop();
-                }
-                self.stale_pause &= update.status().is_none();
-                self.pending.push_back(event);
-            }
-            (_, Event::Message(reply)) => {
-                (self.response, self.source) = (Some(reply.clone().into()), Source::Done);
-                self.pending.push_back(event);
-            }
-            (_, Event::Task(task)) => {
-                self.response = Some(task.clone().into());
-                self.pending.push_back(event);
-            }
-            // Some servers begin with an update, though §3.1.2 asks for the task.
-            (_, Event::StatusUpdate(TaskStatusUpdateEvent { context_id, .. }))
-            | (_, Event::ArtifactUpdate(TaskArtifactUpdateEvent { context_id, .. })) => {
-                let status = TaskStatus::new(TaskState::Submitted, None);
-                self.accept(Task::new(&self.task_id, context_id, status).into())?;
-                return self.accept(event);
-            }
-            _ => {}
-        }
-        let state = self.task().map(|task| task.status.state).unwrap_or_default();
-        self.stale_pause &= state.is_interrupted();
+        self.assembly.accept(event)?;
+        let state = self.assembly.state();
         let live = matches!(self.source, Source::Live(_)) && !self.resumed;
         // The stream of a send stays open through AUTH_REQUIRED while its turn does (§7.6.1).
-        let rests = self.is_paused() && (state == TaskState::InputRequired || !live);
+        let rests = self.assembly.is_paused() && (state == TaskState::InputRequired || !live);
         if state.is_terminal() || (rests && !self.through_pauses) {
             self.source = Source::Done;
         }
-        if is_first || !self.pending.is_empty() {
+        if !self.assembly.pending.is_empty() {
             self.idle_reads = 0;
         }
         Ok(())
     }
 
-    /// The stream ended before the task did.
-    fn broke(&mut self, error: Option<Error>) -> Result<()> {
-        let waits = self.task().is_some_and(|task| task.status.state.is_interrupted());
-        self.source = match error {
-            Some(error) if self.response.is_none() || !error.kind().is_transient() => {
-                return Err(error);
+    /// The stream gave an error before the task ended.
+    fn failed(&mut self, error: Error) -> Result<()> {
+        if let Some(request) = self.unconfirmed.take() {
+            self.give_up_streaming(error)?;
+            self.source = Source::Live(self.client.send_blocking_later(request));
+            return Ok(());
+        }
+        let is_whole_reply = self.assembly.said.len() == 1 && self.assembly.has_spoken();
+        match self.task() {
+            // A direct reply is one message, so the connection was free to end.
+            None if is_whole_reply && error.kind() == ErrorKind::Transport => self.conclude(),
+            Some(_) if error.kind().is_transient() => {
+                self.source = self.source_to_resume();
+                Ok(())
             }
-            None if self.response.is_none() => return Err(cut_short()),
-            None if waits && !self.through_pauses => Source::Done,
-            _ => Source::Broken,
+            _ => Err(error),
+        }
+    }
+
+    /// Prepares for a blocking send, if `error` shows that the message has not run.
+    fn give_up_streaming(&mut self, error: Error) -> Result<()> {
+        if !self.client.refuses_streaming(&error) {
+            return Err(error);
+        }
+        let fault = "a card that claims streaming, which the agent refuses";
+        self.client.options.tolerance.forgive_in(fault, &error)?;
+        self.subscribes = false;
+        self.assembly.stale_pause = false;
+        Ok(())
+    }
+
+    /// The stream was closed before the task ended.
+    fn closed(&mut self) -> Result<()> {
+        let was_streamed = self.subscribes || !self.resumed;
+        let waits = self.assembly.state().is_interrupted() && was_streamed;
+        let has_answered = self.assembly.has_spoken() || self.assembly.ends_on_whole_artifact;
+        self.source = match self.task() {
+            None if self.assembly.said.is_empty() => return Err(cut_short()),
+            None => return self.conclude(),
+            Some(_) if waits && !self.through_pauses => Source::Done,
+            Some(_) if has_answered => Source::Abandoned,
+            Some(_) => self.source_to_resume(),
         };
         Ok(())
     }
 
+    fn conclude(&mut self) -> Result<()> {
+        self.source = Source::Done;
+        self.assembly.conclude()
+    }
+
+    /// Completes the task with what is stored of it, since some agents stream only statuses.
+    async fn complete(&mut self) -> Result<()> {
+        let Source::Completing(ending) = &self.source else { return Ok(()) };
+        let id = ending.task_id().filter(|id| !id.is_empty()).unwrap_or(&self.assembly.task_id);
+        let stored = stored_task(&self.client, id).await;
+        let Source::Completing(ending) = std::mem::replace(&mut self.source, Source::Done) else {
+            return Ok(());
+        };
+        match stored {
+            Ok(Some(stored)) => self.assembly.complete(*ending, stored),
+            Ok(None) => self.assembly.accept(*ending),
+            Err(error) => {
+                self.assembly.accept(*ending)?;
+                if error.kind() == ErrorKind::TooLarge
+                    || self.task().is_some_and(answer::is_missing)
+                {
+                    // Success would hide that the answer is lost.
+                    self.assembly.pending.clear();
+                    return Err(error);
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// The stream ended on what looks like an answer. The stored task says whether more will come.
+    async fn settle_abandoned(&mut self) -> Result<()> {
+        let rests =
+            |task: &Task| task.status.state.is_terminal() || task.status.state.is_interrupted();
+        match stored_task(&self.client, &self.assembly.task_id).await {
+            Ok(None) => self.conclude(),
+            Ok(Some(stored)) if rests(&stored) => {
+                self.source = self.source_to_resume();
+                self.accept(stored.into())
+            }
+            // The Python SDK stops following a task at its first message, and leaves it as it was.
+            Ok(Some(_)) if self.assembly.has_spoken() => self.conclude(),
+            Ok(Some(_)) | Err(_) => {
+                self.source = self.source_to_resume();
+                Ok(())
+            }
+        }
+    }
+
+    fn source_to_resume(&self) -> Source {
+        if self.subscribes { Source::Broken } else { Source::Polling }
+    }
+
     async fn resume(&mut self) -> Result<()> {
         sleep(retry::pause(self.idle_reads) / 2).await;
-        (self.idle_reads, self.resumed) = (self.idle_reads + 1, true);
+        self.idle_reads += 1;
+        self.resumed = true;
         match self.read_snapshot().await {
             Ok(()) => self.failing_since = None,
             Err(error) => {
@@ -216,9 +392,10 @@ impl TaskStream {
     /// Subscribes, or failing that gets the task. Servers refuse a finished task in several ways.
     async fn read_snapshot(&mut self) -> Result<()> {
         if matches!(self.source, Source::Broken) {
-            let call = Call::SubscribeToTask(SubscribeToTaskRequest::new(&self.task_id));
+            let call = Call::SubscribeToTask(SubscribeToTaskRequest::new(&self.assembly.task_id));
+            let client = &self.client;
             let opened = async {
-                let mut events: EventStream = self.client.typed(call).await?;
+                let mut events: EventStream = client.typed(call).await?;
                 let first =
                     timeout(SNAPSHOT_WAIT, events.next()).await.ok().flatten().transpose()?;
                 Ok::<_, Error>((first.map(StreamItem::into_event), events))
@@ -228,6 +405,7 @@ impl TaskStream {
                     self.accept(snapshot)?;
                     if !matches!(self.source, Source::Done) {
                         self.source = Source::Live(events);
+                        self.silent_since = Instant::now();
                     }
                     return Ok(());
                 }
@@ -238,8 +416,32 @@ impl TaskStream {
                 _ => self.source = Source::Polling,
             }
         }
-        let task = self.client.get_task(self.task_id.as_str()).await?;
+        let get = Call::GetTask(self.assembly.task_id.as_str().into());
+        let task: Task = self.client.typed(get).await?;
         self.accept(task.into())
+    }
+}
+
+impl std::fmt::Debug for TaskStream {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TaskStream")
+            .field("task_id", &self.assembly.task_id)
+            .field("state", &self.assembly.state())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The task as it is stored, or `None` if the agent does not give it. An error means that it has
+/// one, or may have.
+async fn stored_task(client: &Client, id: &str) -> Result<Option<Task>> {
+    use ErrorKind::{PermissionDenied, TooLarge, Unauthenticated};
+    match client.typed(Call::GetTask(id.into())).await {
+        Ok(task) => Ok(Some(task)),
+        Err(error) if error.kind().is_transient() => Err(error),
+        Err(error) if matches!(error.kind(), TooLarge | Unauthenticated | PermissionDenied) => {
+            Err(error)
+        }
+        Err(_) => Ok(None),
     }
 }
 

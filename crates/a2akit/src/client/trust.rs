@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use a2akit_auth::{KeySet, Keyring};
-use a2akit_core::*;
+use a2akit_core::{AgentCard, Credentials, Result, Version, v03};
 
 use super::ClientBuilder;
 
@@ -29,6 +29,10 @@ impl ClientBuilder {
 }
 
 impl Trust {
+    pub(super) fn requires_signature(&self) -> bool {
+        self.signers.is_some()
+    }
+
     /// The card to act on. `json` is the card as it was received, if it was.
     pub(super) fn verify(&self, card: AgentCard, json: Option<&[u8]>) -> Result<AgentCard> {
         let Some(signers) = &self.signers else { return Ok(card) };

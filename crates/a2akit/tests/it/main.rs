@@ -14,6 +14,7 @@ mod odd_requests;
 mod operations;
 mod push;
 mod raw;
+mod real_agents;
 mod receiver;
 mod relay;
 mod retention;

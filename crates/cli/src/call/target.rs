@@ -1,10 +1,11 @@
 //! Which agent to call and how: from flags to a connected client.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit::agentcore::Runtime;
+use a2akit::tolerant::{self, Tolerance};
 use a2akit::{AgentCard, Binding, Client, ClientBuilder, Error, ErrorKind, Version};
 use url::{Host, Url};
 
@@ -28,9 +29,18 @@ pub(crate) struct Target {
     /// jsonrpc, rest or grpc; repeatable, the preferred first [default: the card's first]
     #[arg(long, global = true, env = "A2ACLI_TRANSPORT", value_name = "BINDING", value_delimiter = ',', value_parser = binding)]
     pub(crate) transport: Vec<Binding>,
-    /// Speak 1.0 or 0.3, or fail [default: the newest that the agent offers]
+    /// Speak 1.0 or 0.3, whatever the card says, or fail [default: the newest that the agent offers]
     #[arg(long, global = true, env = "A2ACLI_A2A_VERSION", value_name = "VERSION", value_parser = version)]
     pub(crate) a2a_version: Option<Version>,
+    /// Call this URL or host, in place of the card's address
+    #[arg(long, global = true, env = "A2ACLI_ADDRESS", value_name = "URL")]
+    pub(crate) address: Option<String>,
+    /// Use plain blocking sends, even if the card says that the agent streams
+    #[arg(long, global = true)]
+    pub(crate) no_stream: bool,
+    /// Refuse a card or a reply that breaks the spec, instead of making sense of it
+    #[arg(long, global = true)]
+    pub(crate) strict: bool,
     /// The tenant to call, on a server of many agents
     #[arg(long, global = true, env = "A2ACLI_TENANT")]
     pub(crate) tenant: Option<String>,
@@ -51,7 +61,7 @@ pub(crate) struct Target {
     /// On 0.3 REST and gRPC, put base64 text in a file's bytes, as the Python SDKs do
     #[arg(long, global = true)]
     pub(crate) python_bytes: bool,
-    /// Print every request, reply and event on stderr, without credentials
+    /// Print every request, reply, event and forgiven fault on stderr, without credentials
     #[arg(long, global = true)]
     pub(crate) debug: bool,
 }
@@ -86,12 +96,7 @@ impl Target {
             return Ok(Reference::Url(text.into()));
         }
         let path = PathBuf::from(text);
-        let host = Url::parse(&format!("http://{text}")).ok();
-        let is_local = host.as_ref().and_then(Url::host).map(|host| match host {
-            Host::Domain(name) => name == "localhost",
-            Host::Ipv4(address) => address.is_loopback(),
-            Host::Ipv6(address) => address.is_loopback(),
-        });
+        let is_local = is_loopback(text);
         // A mistyped file name must not be looked up as a host, and be sent credentials.
         let names_a_file = text == "-"
             || path.is_file()
@@ -100,8 +105,7 @@ impl Target {
                 && !text.contains("/.well-known/")
                 && is_local != Some(true));
         Ok(match is_local {
-            Some(true) if !names_a_file => Reference::Url(format!("http://{text}")),
-            Some(false) if !names_a_file => Reference::Url(format!("https://{text}")),
+            Some(_) if !names_a_file => Reference::Url(with_scheme(text)),
             _ => Reference::File(path),
         })
     }
@@ -115,7 +119,7 @@ impl Target {
     pub(crate) async fn connect(&mut self, timeout: Option<Duration>) -> anyhow::Result<Client> {
         let reference = self.reference()?;
         let card = match &reference {
-            Reference::File(path) => Some(read_card(path)?),
+            Reference::File(path) => Some(self.read_card(path)?),
             Reference::Url(_) => None,
             Reference::Runtime(runtime) => {
                 return self.connect_runtime(runtime.clone(), self.builder(timeout)?).await;
@@ -147,9 +151,28 @@ impl Target {
         }
     }
 
-    fn builder(&self, timeout: Option<Duration>) -> anyhow::Result<ClientBuilder> {
-        let mut builder =
-            Client::builder().python_bytes(self.python_bytes).wrap(a2akit::telemetry::trace_client);
+    /// Reads the file of another agent's card, as tolerantly as if it had been fetched.
+    pub(crate) fn read_card(&self, path: &Path) -> Result<AgentCard, Failure> {
+        let debug = self.debug;
+        let report = move |fault: &str| {
+            if debug {
+                note_forgiven(fault);
+            }
+        };
+        let tolerance = Tolerance::new(self.strict, Arc::new(report));
+        let card = tolerant::read_card(read_card_text(path)?.as_bytes(), &tolerance);
+        card.map_err(|error| invalid_file(path, &error))
+    }
+
+    pub(crate) fn builder(&self, timeout: Option<Duration>) -> anyhow::Result<ClientBuilder> {
+        let mut builder = Client::builder()
+            .python_bytes(self.python_bytes)
+            .streaming(!self.no_stream)
+            .strict(self.strict)
+            .wrap(a2akit::telemetry::trace_client);
+        if let Some(address) = &self.address {
+            builder = builder.address(with_scheme(address));
+        }
         // How a shell, or `serve --exec`, puts a program in a trace.
         for name in ["traceparent", "tracestate"] {
             let is_given =
@@ -159,7 +182,7 @@ impl Target {
             }
         }
         if self.debug {
-            builder = builder.wrap(|inner| Arc::new(WireTrace(inner)));
+            builder = builder.wrap(|inner| Arc::new(WireTrace(inner))).on_forgiven(note_forgiven);
         }
         for (name, value) in self.headers()? {
             builder = builder.header(name, &value);
@@ -204,14 +227,39 @@ impl Target {
     }
 }
 
-pub(crate) fn read_card(path: &std::path::Path) -> Result<AgentCard, Failure> {
-    a2akit::AgentCard::from_json(read_card_text(path)?.as_bytes()).map_err(|error| {
-        Failure::card_invalid(format!("{}: {}", input::name(path), error.message()))
-            .hint("`a2akit card validate` lists every problem")
+fn note_forgiven(fault: &str) {
+    terminal::note("debug", &format!("forgave {}", terminal::one_line(fault)));
+}
+
+/// Whether a host with no scheme is this machine. `None` if it is not a host.
+fn is_loopback(host: &str) -> Option<bool> {
+    Some(match Url::parse(&format!("http://{host}")).ok()?.host()? {
+        Host::Domain(name) => name == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
     })
 }
 
-pub(crate) fn read_card_text(path: &std::path::Path) -> Result<String, Failure> {
+fn with_scheme(address: &str) -> String {
+    match is_loopback(address) {
+        _ if address.contains("://") => address.into(),
+        Some(true) => format!("http://{address}"),
+        Some(false) | None => format!("https://{address}"),
+    }
+}
+
+/// Reads the file of a card that we are to serve, which must be well formed.
+pub(crate) fn read_card(path: &Path) -> Result<AgentCard, Failure> {
+    let card = AgentCard::from_json(read_card_text(path)?.as_bytes());
+    card.map_err(|error| invalid_file(path, &error))
+}
+
+fn invalid_file(path: &Path, error: &Error) -> Failure {
+    Failure::card_invalid(format!("{}: {}", input::name(path), error.message()))
+        .hint("`a2akit card validate` lists every problem")
+}
+
+pub(crate) fn read_card_text(path: &Path) -> Result<String, Failure> {
     input::read_text(path).map_err(|error| match error.is::<std::io::Error>() {
         true => Failure::card_not_found(error),
         false => Failure::card_invalid(error),
@@ -223,7 +271,7 @@ pub(crate) fn is_not_offered(error: &Error) -> bool {
 }
 
 /// Before any operation, an error is about the flags or the card, and is not the agent's.
-pub(super) fn of_discovery(error: Error) -> anyhow::Error {
+pub(crate) fn of_discovery(error: Error) -> anyhow::Error {
     match error.kind() {
         ErrorKind::InvalidAgentResponse if error.message().contains("not an agent card") => {
             Failure::card_invalid(error.message())

@@ -40,13 +40,14 @@ async fn public_card(session: &mut Session) -> anyhow::Result<AgentCard> {
         return Ok(session.connect().await?.card().clone());
     }
     if let Reference::File(path) = session.options.target.reference()? {
-        return Ok(target::read_card(&path)?);
+        return Ok(session.options.target.read_card(&path)?);
     }
     match session.connect().await {
         // A card is worth showing even if we cannot call its agent.
         Err(error) if error.downcast_ref().is_some_and(target::is_not_offered) => {
-            let json = source::read(&session.options.target).await?;
-            Ok(a2akit::AgentCard::from_json(json.as_bytes()).map_err(Failure::card_invalid)?)
+            let json = source::read(&session.options).await?;
+            let card = a2akit::tolerant::read_card(json.as_bytes(), &Default::default());
+            Ok(card.map_err(Failure::card_invalid)?)
         }
         client => Ok(client?.card().clone()),
     }

@@ -1,7 +1,6 @@
 //! `a2akit card`: what can be done with an Agent Card.
 
 mod get;
-mod schema;
 mod signatures;
 mod source;
 mod validate;

@@ -18,7 +18,7 @@ pub(super) fn from_value<T: DeserializeOwned>(json: Value) -> Result<T> {
 }
 
 /// Keys are looked up by their snake_case name, which matches the camelCase one too.
-pub(super) trait Edit {
+pub(crate) trait Edit {
     /// A member, unless it is null.
     fn at(&mut self, key: &str) -> Option<&mut Value>;
     /// Removes a member and returns it, unless it is null.
@@ -61,6 +61,6 @@ impl Edit for Value {
 }
 
 /// Replaces a value with an object that holds it under `key`.
-pub(super) fn wrap(json: &mut Value, key: &str) {
+pub(crate) fn wrap(json: &mut Value, key: &str) {
     *json = Value::from_iter([(key, json.take())]);
 }

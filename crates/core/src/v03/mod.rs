@@ -5,7 +5,7 @@
 
 mod card;
 mod carry;
-mod edit;
+pub(crate) mod edit;
 mod read;
 mod write;
 

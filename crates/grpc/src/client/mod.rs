@@ -67,6 +67,7 @@ impl GrpcTransport {
         let headers = request.headers_mut();
         *headers = context.request_headers(codec.version())?;
         headers.insert(header::CONTENT_TYPE, framing::CONTENT_TYPE);
+        headers.insert("grpc-accept-encoding", HeaderValue::from_static("identity,gzip,deflate"));
         headers.insert(header::TE, HeaderValue::from_static("trailers"));
         if let Some(deadline) = context.deadline.filter(|_| !operation.is_streaming()) {
             let left = deadline.saturating_duration_since(Instant::now());
@@ -94,7 +95,8 @@ impl GrpcTransport {
             Operation::GetExtendedAgentCard => self.limits.card_bytes,
             _ => self.limits.reply_bytes,
         };
-        let reader = Reader::new(body, limit, ErrorKind::Transport);
+        let encoding = framing::encoding(&headers, ErrorKind::InvalidAgentResponse)?;
+        let reader = Reader::inflating(body, encoding, limit, ErrorKind::Transport);
 
         let answer = match status::outcome(&mut headers) {
             Some(Err(error)) => Err(error),

@@ -124,3 +124,23 @@ async fn a_silent_server_meets_the_deadline_the_ping_or_the_connect_timeout() {
     let kinds = tokio::join!(kind(pinging), kind(handshaking));
     assert_eq!(kinds, (ErrorKind::Transport, ErrorKind::Unreachable));
 }
+
+#[tokio::test]
+async fn a_gzipped_reply_is_inflated_within_the_limit() {
+    let gzipped = |text: String| {
+        move || {
+            let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+            std::io::Write::write_all(&mut encoder, &message(&text)[5..]).unwrap();
+            let mut framed = frame(&encoder.finish().unwrap());
+            framed[0] = 1;
+            let mut reply = response(framed, OK);
+            reply.headers_mut().insert("grpc-encoding", "gzip".parse().unwrap());
+            reply
+        }
+    };
+    let agent = answering(gzipped("hi".into())).await;
+    let reply = agent.send_message(CallContext::default(), "hi".into()).await.unwrap();
+    assert_eq!(reply.value.text(), "hi");
+    assert!(failure(&agent, Call::SendStreamingMessage("hi".into())).await.is_none());
+    expect(ErrorKind::TooLarge, gzipped("x".repeat(5000))).await;
+}

@@ -1,6 +1,11 @@
 //! One interface of an agent, as a transport addresses it.
 
-use a2akit_core::*;
+use a2akit_core::codec::{self, Codec};
+use a2akit_core::tolerant::{self, Excerpt, Tolerance};
+use a2akit_core::{
+    AgentCard, AgentInterface, Answer, Call, CallContext, Error, ErrorKind, Operation, Reply,
+    Result, StreamItem, Version,
+};
 use http::{HeaderValue, Method, StatusCode, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
@@ -12,25 +17,44 @@ use super::{Received, Sender, join};
 pub struct Endpoint {
     sender: Sender,
     url: Url,
-    version: Version,
+    codec: Codec,
     tenant: String,
 }
 
 impl Endpoint {
-    /// Checks the interface's URL and version.
-    pub fn new(sender: Sender, interface: &AgentInterface) -> Result<Self> {
+    /// Checks the interface's URL, and picks the codec of its version.
+    pub fn new(sender: Sender, interface: &AgentInterface, codecs: &[Codec]) -> Result<Self> {
         let version = interface.protocol_version.parse()?;
-        if !Version::ALL.contains(&version) {
+        let codec = codec::find(codecs, version).ok_or_else(|| {
             let problem = format!("this client does not speak A2A {version}");
-            return Err(Error::new(ErrorKind::VersionNotSupported, problem));
-        }
+            Error::new(ErrorKind::VersionNotSupported, problem)
+        })?;
         let url = super::parse_url(&interface.url)?;
-        Ok(Self { sender, url, version, tenant: interface.tenant.clone() })
+        Ok(Self { sender, url, codec, tenant: interface.tenant.clone() })
     }
 
     /// The version spoken.
     pub fn version(&self) -> Version {
-        self.version
+        self.codec.version()
+    }
+
+    /// The codec of that version.
+    pub fn codec(&self) -> Codec {
+        self.codec
+    }
+
+    /// What reads this endpoint's replies.
+    pub fn reader(&self) -> Reader {
+        Reader { codec: self.codec, tolerance: self.sender.tolerance.clone() }
+    }
+
+    /// Whether `received` is to be read as a stream. Some agents stream even to a plain send.
+    pub fn is_stream(&self, operation: Operation, received: &Received) -> Result<bool> {
+        let is_unasked = operation == Operation::SendMessage && received.is_event_stream();
+        if is_unasked {
+            self.sender.tolerance.forgive("a stream in answer to a plain send")?;
+        }
+        Ok(is_unasked || operation.is_streaming())
     }
 
     /// Gives the call the interface's tenant, if it has one.
@@ -62,7 +86,7 @@ impl Endpoint {
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
-        let mut headers = context.request_headers(self.version)?;
+        let mut headers = context.request_headers(self.version())?;
         let accept = if operation.is_streaming() { crate::EVENT_STREAM } else { crate::JSON };
         headers.insert(header::ACCEPT, HeaderValue::from_static(accept));
         if !body.is_empty() {
@@ -78,20 +102,6 @@ impl Endpoint {
         Ok(found.map(|found| found.card))
     }
 
-    /// Reads the 1.0 JSON of an answer. A card is read as leniently as the public one.
-    pub fn read_answer(operation: Operation, json: &[u8]) -> Result<Answer> {
-        match operation {
-            Operation::GetExtendedAgentCard => Ok(Box::new(v03::read_card(json)?).into()),
-            _ => Answer::from_json(operation, json),
-        }
-    }
-
-    /// Reads the 1.0 JSON of a stream's item.
-    pub fn read_event(json: &[u8]) -> Result<StreamItem> {
-        let blame = |error: Error| Error::new(ErrorKind::InvalidAgentResponse, error.message());
-        json::from_slice::<Event>(json).map(StreamItem::new).map_err(blame)
-    }
-
     /// The error for a failure whose body is not the binding's, such as a proxy's page.
     pub fn foreign_error(status: StatusCode, body: &[u8]) -> Error {
         let kind = match status {
@@ -99,14 +109,40 @@ impl Endpoint {
             _ if status.as_u16() < 400 => ErrorKind::InvalidAgentResponse,
             _ => ErrorKind::from_http_status(status.as_u16()),
         };
-        let start = String::from_utf8_lossy(&body[..body.len().min(200)]);
-        Error::new(kind, format!("the server answered {status} with {:?}", start.trim()))
+        match body.trim_ascii() {
+            [] => Error::new(kind, format!("the server answered {status} with no body")),
+            body => Error::new(kind, format!("the server answered {status}: {}", Excerpt(body))),
+        }
     }
 }
 
 impl std::fmt::Debug for Endpoint {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} at A2A {}", super::sender::origin(&self.url), self.version)
+        write!(f, "{} at A2A {}", super::sender::origin(&self.url), self.version())
+    }
+}
+
+/// Reads the JSON of replies tolerantly.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    codec: Codec,
+    tolerance: Tolerance,
+}
+
+impl Reader {
+    /// Reads the answer to an operation that does not stream.
+    pub fn answer(&self, operation: Operation, json: &[u8]) -> Result<Answer> {
+        tolerant::read_answer(self.codec, operation, json, &self.tolerance)
+    }
+
+    /// Reads a stream's item.
+    pub fn event(&self, json: &[u8]) -> Result<StreamItem> {
+        tolerant::read_event(self.codec, json, &self.tolerance)
+    }
+
+    /// What decides on faults that only the binding can see.
+    pub fn tolerance(&self) -> &Tolerance {
+        &self.tolerance
     }
 }
 

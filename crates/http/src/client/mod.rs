@@ -1,7 +1,10 @@
 //! Sending requests, reading responses and finding cards.
 
+mod body;
 mod discover;
 mod endpoint;
+mod frames;
+mod meter;
 mod received;
 mod sender;
 
@@ -9,8 +12,8 @@ use std::time::Instant;
 
 use a2akit_core::{Error, ErrorKind, Result};
 
-pub use discover::{FoundCard, discover};
-pub use endpoint::{Endpoint, encode_segment};
+pub use discover::{CardJson, FoundCard, discover, locate_card};
+pub use endpoint::{Endpoint, Reader, encode_segment};
 pub use received::Received;
 pub use sender::Sender;
 

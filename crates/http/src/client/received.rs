@@ -1,32 +1,56 @@
-//! Reading a response, whole or as Server-Sent Events, within the size limit.
+//! Reading a response, whole or as a stream of events, within the size limit.
 
-use std::num::NonZeroUsize;
-use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use a2akit_core::*;
+use a2akit_core::tolerant::Tolerance;
+use a2akit_core::{
+    Error, ErrorKind, Event, EventStream, Reply, ResponseMeta, Result, StreamItem, json,
+};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{StatusCode, header};
-use sse_core::{MessageEvent, SseDecoder, SseEvent};
 
-use super::sender::failure;
+use super::Sender;
+use super::body::Body;
+use super::frames::Frames;
+use super::meter::Meter;
 
 /// How long the opening of a stream waits to see whether its first frame is an error.
 const FIRST_FRAME: Duration = Duration::from_secs(1);
 
 /// A response whose body has not been read yet.
 pub struct Received {
-    response: reqwest::Response,
+    status: StatusCode,
     meta: ResponseMeta,
-    pub(super) limit: usize,
-    values: usize,
+    body: Body,
+    pub(super) meter: Meter,
+    max_values: usize,
+    tolerance: Tolerance,
+    reads_past_messages: bool,
 }
 
 impl Received {
-    pub(super) fn new(response: reqwest::Response, limits: &Limits) -> Self {
-        let meta = ResponseMeta::from_headers(response.headers().clone());
-        Self { response, meta, limit: limits.reply_bytes, values: limits.reply_values }
+    pub(super) fn new(response: reqwest::Response, sender: &Sender) -> Result<Self> {
+        Ok(Self {
+            status: response.status(),
+            meta: ResponseMeta::from_headers(response.headers().clone()),
+            body: Body::new(response)?,
+            meter: Meter::new(sender.limits.reply_bytes),
+            max_values: sender.limits.reply_values,
+            tolerance: sender.tolerance.clone(),
+            reads_past_messages: sender.reads_past_messages,
+        })
+    }
+
+    /// Whether it is a successful stream of Server-Sent Events.
+    pub fn is_event_stream(&self) -> bool {
+        self.status.is_success() && self.media_type() == crate::EVENT_STREAM
+    }
+
+    fn media_type(&self) -> String {
+        let header = self.meta.headers.get(header::CONTENT_TYPE);
+        let header = header.and_then(|value| value.to_str().ok()).unwrap_or_default();
+        header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
     }
 
     /// Reads the whole body and gives it to `decode`, whatever the status. An error gains the
@@ -35,11 +59,10 @@ impl Received {
         mut self,
         decode: impl FnOnce(StatusCode, Bytes) -> Result<T>,
     ) -> Result<Reply<T>> {
-        let status = self.response.status();
         let body = self.whole().await?;
-        match decode(status, crate::without_bom(body)) {
+        match decode(self.status, crate::without_bom(body)) {
             Ok(value) => Ok(Reply::with_meta(value, self.meta)),
-            Err(error) => Err(annotate(error, status, self.meta)),
+            Err(error) => Err(annotate(error, self.status, self.meta)),
         }
     }
 
@@ -52,59 +75,66 @@ impl Received {
         deadline: Option<Instant>,
         decode: impl Fn(StatusCode, &[u8]) -> Result<StreamItem> + Send + 'static,
     ) -> Result<Reply<EventStream>> {
-        let (status, content_type) =
-            (self.response.status(), self.meta.headers.get(header::CONTENT_TYPE));
-        if !status.is_success() || !crate::names(content_type, crate::EVENT_STREAM) {
+        if !self.status.is_success() {
             let only = self.decode(move |status, body| decode(status, &body));
             let only = super::within(deadline, only).await?;
             return Ok(only.map(|item| stream::iter([Ok(item)]).boxed()));
         }
-        let meta = self.meta.clone();
-        let limit = NonZeroUsize::new(self.limit).unwrap_or(NonZeroUsize::MIN);
-        let decoder = SseDecoder::with_limit(limit);
-        let frames = Frames { source: self, decoder, unread: Bytes::new(), line: 0, id: None };
+        let media_type = self.media_type();
+        let Self { status, meta, body, meter, max_values, tolerance, reads_past_messages } = self;
+        let frames = Frames::new(body, media_type, meter, max_values, tolerance);
+        let may_be_slow = frames.is_declared_stream();
+        let goes_on = move |item: &StreamItem| {
+            !item.last || (reads_past_messages && matches!(*item.event, Event::Message(_)))
+        };
         let events = stream::unfold(Some((frames, decode)), move |state| async move {
             let (mut frames, decode) = state?;
             let item = frames.next().await.transpose()?.and_then(|frame| {
-                json::check_values(frame.data.as_bytes(), frames.source.values)?;
-                let mut item = decode(status, frame.data.as_bytes())?;
-                item.sequence = frames.sequence(frame);
+                let mut item = decode(status, &frame.json)?;
+                item.sequence = frame.sequence;
                 Ok(item)
             });
-            let more = item.as_ref().is_ok_and(|item| !item.last);
-            Some((item, more.then_some((frames, decode))))
+            let rest = item.as_ref().is_ok_and(goes_on).then_some((frames, decode));
+            Some((item, rest))
         });
         let mut events = Box::pin(events.fuse());
-        let patience = deadline.into_iter().fold(Instant::now() + FIRST_FRAME, Instant::min);
-        match tokio::time::timeout_at(patience.into(), events.next()).await.ok().flatten() {
+        let first = if may_be_slow {
+            let patience = deadline.into_iter().fold(Instant::now() + FIRST_FRAME, Instant::min);
+            tokio::time::timeout_at(patience.into(), events.next()).await.ok().flatten()
+        } else {
+            let first = super::within(deadline, async { Ok(events.next().await) }).await?;
+            Some(first.unwrap_or_else(|| Err(no_event(status))))
+        };
+        match first {
             Some(Err(error)) => Err(annotate(error, status, meta)),
             first => Ok(Reply::with_meta(stream::iter(first).chain(events).boxed(), meta)),
         }
     }
 
     async fn whole(&mut self) -> Result<Bytes> {
-        if self.response.content_length().is_some_and(|length| length > self.limit as u64) {
-            return Err(self.too_large());
+        if self.body.declared_length().is_some_and(|bytes| bytes > self.meter.wire_limit() as u64) {
+            return Err(self.meter.too_large());
         }
         let mut body = Vec::new();
-        while let Some(chunk) = self.chunk().await? {
-            if body.len() + chunk.len() > self.limit {
-                return Err(self.too_large());
-            }
+        while let Some(chunk) = self.body.chunk().await? {
+            self.meter.count(&chunk);
+            self.meter.check()?;
             body.extend_from_slice(&chunk);
         }
-        json::check_values(&body, self.values)?;
+        json::check_values(&body, self.max_values)?;
         Ok(body.into())
     }
+}
 
-    async fn chunk(&mut self) -> Result<Option<Bytes>> {
-        self.response.chunk().await.map_err(|error| failure(self.response.url(), error))
+impl std::fmt::Debug for Received {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Received").field("status", &self.status).finish_non_exhaustive()
     }
+}
 
-    fn too_large(&self) -> Error {
-        let problem = format!("the agent's answer is larger than {} bytes", self.limit);
-        Error::new(ErrorKind::TooLarge, problem)
-    }
+fn no_event(status: StatusCode) -> Error {
+    let problem = format!("the server answered {status} with neither a stream nor JSON");
+    Error::new(ErrorKind::InvalidAgentResponse, problem)
 }
 
 fn annotate(mut error: Error, status: StatusCode, meta: ResponseMeta) -> Error {
@@ -121,41 +151,4 @@ fn annotate(mut error: Error, status: StatusCode, meta: ResponseMeta) -> Error {
     }
     *error.meta_mut() = meta;
     error
-}
-
-struct Frames {
-    source: Received,
-    decoder: SseDecoder,
-    unread: Bytes,
-    /// The length of the unfinished line. The decoder caps only the fields that it keeps.
-    line: usize,
-    id: Option<Arc<str>>,
-}
-
-impl Frames {
-    async fn next(&mut self) -> Result<Option<MessageEvent>> {
-        loop {
-            match self.decoder.next(&mut self.unread) {
-                Some(Ok(SseEvent::Message(frame))) if !is_filler(&frame) => return Ok(Some(frame)),
-                Some(Ok(_)) => {}
-                None if self.line <= self.source.limit.saturating_add("data: ".len()) => {
-                    let Some(chunk) = self.source.chunk().await? else { return Ok(None) };
-                    let tail = chunk.iter().rev().position(|byte| matches!(byte, b'\n' | b'\r'));
-                    self.line = tail.unwrap_or(self.line + chunk.len());
-                    self.unread = chunk;
-                }
-                Some(Err(_)) | None => return Err(self.source.too_large()),
-            }
-        }
-    }
-
-    /// In SSE a frame with no id inherits the last one, which is not its place in the log.
-    fn sequence(&mut self, frame: MessageEvent) -> Option<u64> {
-        let previous = std::mem::replace(&mut self.id, frame.last_event_id);
-        self.id.as_ref().filter(|_| previous != self.id)?.parse().ok()
-    }
-}
-
-fn is_filler(frame: &MessageEvent) -> bool {
-    frame.data.is_empty() || frame.event == "ping"
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use a2akit_core::tolerant::Tolerance;
 use a2akit_core::{Credentials, Error, ErrorKind, Limits, Result};
 use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode, header};
@@ -20,6 +21,8 @@ pub struct Sender {
     client: reqwest::Client,
     credentials: Option<Arc<dyn Credentials>>,
     pub(super) limits: Limits,
+    pub(super) tolerance: Tolerance,
+    pub(super) reads_past_messages: bool,
 }
 
 impl Sender {
@@ -36,7 +39,22 @@ impl Sender {
         let client = builder.build().map_err(|error| {
             Error::new(ErrorKind::Internal, format!("no HTTP client: {}", causes(error)))
         })?;
-        Ok(Self { client, credentials: None, limits })
+        Ok(Self {
+            client,
+            credentials: None,
+            limits,
+            tolerance: Tolerance::default(),
+            reads_past_messages: false,
+        })
+    }
+
+    /// Reports an agent's faults to `tolerance`. A stream then goes on after a message, since some
+    /// agents send one for each token, so the reader must decide when it is over.
+    #[doc(hidden)]
+    pub fn with_tolerance(mut self, tolerance: Tolerance) -> Self {
+        self.tolerance = tolerance;
+        self.reads_past_messages = true;
+        self
     }
 
     /// Applies `credentials` to each request, when its method, URL and body are final.
@@ -69,7 +87,7 @@ impl Sender {
             let location = response.headers().get(header::LOCATION);
             let location = location.filter(|_| status.is_redirection());
             let Some(next) = location.and_then(|to| url.join(to.to_str().ok()?).ok()) else {
-                return Ok(Received::new(response, &self.limits));
+                return Received::new(response, self);
             };
             if next.origin() != url.origin() {
                 let (from, to) = (origin(&url), origin(&next));

@@ -1,10 +1,11 @@
 //! What a card must look like, in 1.0 (§4.4, §4.5, §5.7) and in 0.3.
 
 use Shape::*;
-use a2akit::{Binding, Version};
 use url::Url;
 
-pub(super) enum Shape {
+use crate::{Binding, Version};
+
+pub(crate) enum Shape {
     Any,
     Text,
     Flag,
@@ -16,12 +17,12 @@ pub(super) enum Shape {
     OneOf(&'static [Field]),
 }
 
-pub(super) struct Field {
-    pub(super) name: &'static str,
-    pub(super) shape: Shape,
-    pub(super) required: bool,
+pub(crate) struct Field {
+    pub(crate) name: &'static str,
+    pub(crate) shape: Shape,
+    pub(crate) required: bool,
     /// Whether an empty string or array counts as missing, as it does in 1.0.
-    pub(super) filled: bool,
+    pub(crate) filled: bool,
 }
 
 const fn required(name: &'static str, shape: Shape) -> Field {
@@ -36,7 +37,7 @@ const fn optional(name: &'static str, shape: Shape) -> Field {
     Field { name, shape, required: false, filled: false }
 }
 
-pub(super) fn is_web_url(text: &str) -> bool {
+pub(crate) fn is_web_url(text: &str) -> bool {
     Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }
 
@@ -50,7 +51,7 @@ const LOCATION: Shape =
     Form("header, query or cookie", |it| matches!(it, "header" | "query" | "cookie"));
 
 /// A 1.0 card may carry the 0.3 fields too, for older clients.
-pub(super) const CARD: Shape = Object(&[
+pub(crate) const CARD: Shape = Object(&[
     required("name", Text),
     required("description", Text),
     required("supportedInterfaces", List(&INTERFACE)),
@@ -73,7 +74,7 @@ pub(super) const CARD: Shape = Object(&[
     optional("supportsAuthenticatedExtendedCard", Flag),
 ]);
 
-pub(super) const CARD_0_3: Shape = Object(&[
+pub(crate) const CARD_0_3: Shape = Object(&[
     present("name", Text),
     present("description", Text),
     required("url", Text),

@@ -1,0 +1,98 @@
+//! Streams that are not SSE as the spec has it, and compression.
+
+use std::io::Write;
+
+use a2akit::{Client, ErrorKind, Limits};
+use axum::Router;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use flate2::write::{GzEncoder, ZlibEncoder};
+use serde_json::json;
+
+use super::stand_in::{
+    CARD_PATH, SSE, StandIn, answer, body, card, envelope, frames, message, sse,
+};
+use crate::support::listen;
+
+fn compressed(coding: &'static str, media_type: &'static str, text: &str) -> Response {
+    let mut bytes = Vec::new();
+    let mut encoder: Box<dyn Write> = match coding {
+        "deflate" => Box::new(ZlibEncoder::new(&mut bytes, Default::default())),
+        _ => Box::new(GzEncoder::new(&mut bytes, Default::default())),
+    };
+    encoder.write_all(text.as_bytes()).unwrap();
+    drop(encoder);
+    ([("content-encoding", coding)], body(media_type, bytes)).into_response()
+}
+
+#[tokio::test]
+async fn events_are_read_in_any_framing() {
+    let responses: Vec<_> = answer().iter().map(envelope).collect();
+    let lines = responses.join("\n") + "\n";
+    let records: String = responses.iter().map(|json| format!("\u{1e}{json}\n")).collect();
+    let bare: String = answer().iter().map(|event| format!("data: {event}\n\n")).collect();
+    let events = frames(&answer());
+    let beating = format!("event: heartbeat\ndata: {{}}\n\n{}", frames(&[message("42")]));
+    for (fault, media_type, text) in [
+        ("JSON lines", "application/x-ndjson", lines.clone()),
+        ("JSON lines", "application/jsonl", responses.join("\r\n")),
+        ("JSON lines", "application/json-seq", records),
+        ("JSON lines", SSE, lines.clone()),
+        ("several events", "application/json", lines),
+        ("several events", "application/json", format!("[{}]", responses.join(","))),
+        ("several events", SSE, events.replace("\n\n", "\n") + "\n"),
+        ("another media type", "text/plain", events.clone()),
+        ("no line end", SSE, events.trim_end().into()),
+        ("[DONE]", SSE, beating + "data: [DONE]\n\n"),
+        ("outside a JSON-RPC response", SSE, bare),
+    ] {
+        println!("{media_type}: {text:?}");
+        let agent = StandIn::new(move |_, _| body(media_type, text.clone())).await;
+        agent.is_forgiven(fault, "42").await;
+    }
+}
+
+#[tokio::test]
+async fn a_stream_in_answer_to_a_plain_send_is_read() {
+    let agent = StandIn::new(|_, _| sse(&answer())).await;
+    assert_eq!(Client::connect(&agent.url).await.unwrap().send("hi").await.unwrap().text(), "42");
+}
+
+#[tokio::test]
+async fn a_compressed_card_reply_and_stream_are_inflated() {
+    for coding in ["gzip", "deflate"] {
+        let (listener, url) = listen().await;
+        let card = card(&url).to_string();
+        let call = async move |request: String| match request.contains("Streaming") {
+            true => compressed(coding, SSE, &frames(&answer())),
+            false => compressed(coding, "application/json", &envelope(&message("42"))),
+        };
+        let routes = Router::new()
+            .route(CARD_PATH, get(async move || compressed(coding, "application/json", &card)))
+            .route("/", post(call));
+        tokio::spawn(axum::serve(listener, routes).into_future());
+        let client = Client::builder().strict(true).connect(&url).await.unwrap();
+        assert_eq!(client.send("hi").await.unwrap().text(), "42");
+        assert_eq!(client.stream("hi").await.unwrap().finish().await.unwrap().text(), "42");
+    }
+}
+
+#[tokio::test]
+async fn the_size_limit_holds_once_a_reply_is_inflated() {
+    let large = frames(&[json!({"message": {"parts": [{"text": "x".repeat(1 << 20)}]}})]);
+    let agent = StandIn::new(move |_, _| compressed("gzip", SSE, &large)).await;
+    let mut limits = Limits::default();
+    limits.reply_bytes = 100_000;
+    let error = agent.ask(Client::builder().limits(limits)).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TooLarge);
+}
+
+#[tokio::test]
+async fn a_compression_that_is_unknown_or_damaged_is_named() {
+    for (coding, cause) in [("br", "compressed with br"), ("gzip", "is damaged")] {
+        let reply = move || ([("content-encoding", coding)], "this is not compressed at all");
+        let agent = StandIn::new(move |_, _| reply().into_response()).await;
+        let error = agent.ask(Client::builder()).await.unwrap_err();
+        assert!(error.message().contains(cause), "{error}");
+    }
+}
