@@ -1,6 +1,8 @@
 //! Reading JSON with errors that name the field.
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 use serde_json::error::Category;
 
 use crate::{Error, ErrorKind, Result};
@@ -16,6 +18,18 @@ pub fn from_slice<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
             (Category::Data, Some(at)) => Error::invalid(at.path().to_string(), brief(&error)),
             (Category::Data, None) => Error::new(ErrorKind::InvalidParams, brief(&error)),
             _ => Error::new(ErrorKind::Parse, format!("invalid JSON: {error}")),
+        }
+    })
+}
+
+/// Reads JSON that is already decoded. The error is that of [`from_slice`].
+#[doc(hidden)]
+pub fn from_value<T: DeserializeOwned>(json: Value) -> Result<T> {
+    serde_path_to_error::deserialize(json).map_err(|error| {
+        let problem = brief(error.inner());
+        match error.path().iter().len() {
+            0 => Error::new(ErrorKind::InvalidParams, problem),
+            _ => Error::invalid(error.path().to_string(), problem),
         }
     })
 }

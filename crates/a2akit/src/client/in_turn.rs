@@ -35,16 +35,6 @@ impl Client {
         bound
     }
 
-    /// This client, asking for these extensions too.
-    pub(crate) fn with_extensions(mut self, uris: &[String]) -> Self {
-        for uri in uris {
-            if !self.options.context.extensions.contains(uri) {
-                Arc::make_mut(&mut self.options).context.extensions.push(uri.clone());
-            }
-        }
-        self
-    }
-
     /// Cancels a task that nobody waits for any more, at best effort.
     pub(crate) async fn abandon(&self, task_id: &str) {
         if let Err(error) = self.cancel(task_id).await {

@@ -8,6 +8,7 @@ mod builder;
 mod connect;
 mod conversation;
 mod dial;
+mod extension;
 mod failover;
 #[cfg(feature = "server")]
 mod in_turn;

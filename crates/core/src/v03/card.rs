@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::edit::{Edit, from_value, wrap};
+use super::edit::{Edit, wrap};
+use crate::json::from_value;
 use crate::{AgentCard, Binding, Error, ErrorKind, Result, Version};
 
 /// Each scheme's 0.3 `type`, with its 1.0 wrapper in snake_case.

@@ -1,7 +1,6 @@
 //! Edits to JSON that leave a value of the wrong type as it is, for the model's reader to report.
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::protojson::spells;
@@ -9,12 +8,6 @@ use crate::{Error, ErrorKind, Result};
 
 pub(super) fn to_value(value: &impl Serialize) -> Result<Value> {
     serde_json::to_value(value).map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))
-}
-
-pub(super) fn from_value<T: DeserializeOwned>(json: Value) -> Result<T> {
-    serde_path_to_error::deserialize(json).map_err(|error| {
-        Error::invalid(error.path().to_string(), format!("{:.400}", error.inner().to_string()))
-    })
 }
 
 /// Keys are looked up by their snake_case name, which matches the camelCase one too.

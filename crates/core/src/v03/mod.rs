@@ -84,7 +84,7 @@ impl Dialect {
     pub fn read_event(self, json: &[u8]) -> Result<StreamItem> {
         let mut json = json::from_slice(json).map_err(from_agent)?;
         let is_final = read::event(self, &mut json);
-        let mut event: Event = edit::from_value(json).map_err(from_agent)?;
+        let mut event: Event = json::from_value(json).map_err(from_agent)?;
         self.unpack(&mut event).map_err(from_agent)?;
         let mut item = StreamItem::new(event);
         item.last |= is_final;
@@ -112,7 +112,7 @@ pub fn read_webhook(json: &[u8]) -> Result<Event> {
     let body: Value = json::from_slice(json)?;
     match body.get("kind").or(body.get("status")) {
         Some(_) => Dialect::JsonRpc.read_event(json).map(StreamItem::into_event),
-        None => edit::from_value(body),
+        None => json::from_value(body),
     }
 }
 
