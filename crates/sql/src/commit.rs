@@ -28,6 +28,7 @@ pub(crate) type Verdict = Result<Head, Refusal>;
 pub(crate) struct Encoded {
     commit: Commit,
     digest: Digest,
+    tenant_digest: Digest,
     /// For a task that this commit creates, its scope and context.
     creates: Option<(Digest, Digest)>,
     entries: Vec<u8>,
@@ -53,7 +54,8 @@ impl Encoded {
         };
         let webhook = commit.webhook.as_ref().map(webhooks::Encoded::new).transpose()?;
         let (commit, digest) = (commit.clone(), task_digest(&commit.key));
-        Ok(Self { commit, digest, creates, entries, snapshot, webhook })
+        let tenant_digest = crate::record::digest(&[tenant]);
+        Ok(Self { commit, digest, tenant_digest, creates, entries, snapshot, webhook })
     }
 
     fn bytes(&self) -> usize {
@@ -72,6 +74,7 @@ pub(crate) async fn run(
 ) -> a2akit_core::Result<()> {
     jobs.sort_by_key(|(commit, _)| commit.digest);
     let (mut alone, mut grown) = (0, Vec::new());
+    let mut queued = false;
     while !jobs.is_empty() {
         let group = if alone > 0 { jobs.drain(..1).collect() } else { next_group(&mut jobs) };
         alone -= usize::from(alone > 0);
@@ -79,6 +82,7 @@ pub(crate) async fn run(
         match transact(&database, &commits).await {
             Ok(verdicts) => {
                 for ((encoded, reply), verdict) in group.into_iter().zip(verdicts) {
+                    queued |= verdict.is_ok_and(|head| head.is_queued());
                     // No other replica can be waiting on a task that did not exist.
                     if let (Ok(head), None) = (&verdict, encoded.creates) {
                         grown.push((encoded.commit.key, head.sequence));
@@ -104,7 +108,7 @@ pub(crate) async fn run(
             }
         }
     }
-    news::announce(&database, &grown).await;
+    news::announce(&database, &grown, queued).await;
     Ok(())
 }
 
@@ -224,7 +228,8 @@ async fn create(
     places: &mut HashMap<Digest, Place>,
     now: i64,
 ) -> Result<()> {
-    const COLUMNS: [&str; 18] = [
+    const COLUMNS: [&str; 19] = [
+        "tenant_digest",
         "digest",
         "scope",
         "context",
@@ -249,7 +254,9 @@ async fn create(
         let (Some((scope, context)), Ok(head)) = (&encoded.creates, *verdict) else { continue };
         let key = &encoded.commit.key;
         let [tenant, owner, id] = [key.tenant(), key.owner(), key.id()].map(str::as_bytes);
-        let names = [&encoded.digest[..], scope, context, tenant, owner, id].map(Value::Bytes);
+        let names =
+            [&encoded.tenant_digest, &encoded.digest[..], scope, context, tenant, owner, id]
+                .map(Value::Bytes);
         rows.push(joined(&names, &Change { encoded, old: Place::default(), head }.columns(now)));
     }
     let sql = format!(

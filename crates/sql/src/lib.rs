@@ -23,6 +23,7 @@ mod db;
 mod log;
 mod news;
 mod options;
+mod queue;
 mod record;
 mod schema;
 mod store;

@@ -41,11 +41,12 @@ async fn rescan(database: &Database) -> Result<()> {
     Ok(())
 }
 
-/// Tells other replicas that these tasks' logs have reached these sequence numbers.
+/// Tells other replicas that these tasks' logs have reached these sequence numbers, and
+/// whether a turn has been queued.
 #[cfg_attr(not(feature = "postgres"), expect(unused_variables))]
-pub(crate) async fn announce(database: &Database, grown: &[(TaskKey, u64)]) {
+pub(crate) async fn announce(database: &Database, grown: &[(TaskKey, u64)], queued: bool) {
     #[cfg(feature = "postgres")]
-    if let Err(fault) = notify::send(database, grown).await {
+    if let Err(fault) = notify::send(database, grown, queued).await {
         tracing::debug!(%fault, "could not notify other replicas");
     }
 }
@@ -60,6 +61,8 @@ mod notify {
 
     /// PostgreSQL refuses a payload of 8,000 bytes.
     const PAYLOAD_BYTES: usize = 7900;
+    /// The line that says that a turn has been queued.
+    const QUEUED: &str = "queued";
     /// After this long with no word, the listener checks that its connection is alive.
     const QUIET: Duration = Duration::from_secs(10);
 
@@ -75,11 +78,16 @@ mod notify {
     ///
     /// It is sent after the commit. Within one, NOTIFY would hold a lock on the whole database while
     /// the disk is written, and a listener that has frozen could in the end make commits fail.
-    pub(super) async fn send(database: &Database, grown: &[(TaskKey, u64)]) -> Result<()> {
-        if grown.is_empty() || address(database).is_none() {
+    pub(super) async fn send(
+        database: &Database,
+        grown: &[(TaskKey, u64)],
+        queued: bool,
+    ) -> Result<()> {
+        if (grown.is_empty() && !queued) || address(database).is_none() {
             return Ok(());
         }
         let mut payloads: Vec<String> = Vec::new();
+        payloads.extend(queued.then(|| format!("{}\n{QUEUED}", database.name)));
         for (key, sequence) in grown {
             let line = serde_json::to_string(&(key.tenant(), key.owner(), key.id(), sequence))?;
             match payloads.last_mut() {
@@ -126,6 +134,10 @@ mod notify {
                     continue;
                 }
                 for line in lines {
+                    if line == QUEUED {
+                        database.watchers.wake_queue();
+                        continue;
+                    }
                     let (tenant, owner, id, sequence): (String, String, String, u64) =
                         serde_json::from_str(line)?;
                     database.watchers.wake(&TaskKey::new(tenant, owner, id), sequence);

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use crate::db::{Pool, Result, int, scalar};
+use crate::db::{Pool, Result, Value, int, scalar};
+use crate::record::digest;
 
-const MIGRATIONS: &[&str] = &[include_str!("v1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("v1.sql"), include_str!("v2.sql")];
 pub(crate) const VERSION: i64 = MIGRATIONS.len() as i64;
 
 /// Migrates in one transaction, and returns the version found. A newer database is left alone.
@@ -19,6 +20,14 @@ pub(crate) async fn migrate(pool: &Pool) -> Result<i64> {
         let sql = sql.replace("{serial_key}", dialect.serial_key);
         session.script(&sql.replace("{bytes}", dialect.bytes_type)).await?;
         session.query("INSERT INTO a2akit_schema VALUES ($1)", &[int(version)]).await?;
+    }
+    if found == 1 {
+        for row in session.query("SELECT DISTINCT tenant FROM a2akit_tasks", &[]).await? {
+            let tenant = row.bytes(0)?;
+            let digest = digest(&[&String::from_utf8_lossy(tenant)]);
+            let sql = "UPDATE a2akit_tasks SET tenant_digest = $1 WHERE tenant = $2";
+            session.query(sql, &[Value::Bytes(&digest), Value::Bytes(tenant)]).await?;
+        }
     }
     session.commit().await?;
     Ok(found)

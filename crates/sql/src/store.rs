@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::batch::Batcher;
 use crate::db::{self, Address, Pool, Value, int};
 use crate::record::task_digest;
-use crate::{SqlOptions, commit, log, news, schema, sweep, tasks, webhooks};
+use crate::{SqlOptions, commit, log, news, queue, schema, sweep, tasks, webhooks};
 
 /// How long the result of a readiness probe is used, so that asking often costs little.
 const PROBE_LASTS: Duration = Duration::from_millis(500);
@@ -138,7 +138,24 @@ impl Store for SqlStore {
     }
 
     async fn put_webhook(&self, key: &TaskKey, webhook: &Webhook) -> Result<bool> {
-        Ok(webhooks::put(&self.database.writers, key, webhook).await?)
+        Ok(self.put_webhook_within(key, webhook, usize::MAX).await? != WebhookPut::NoTask)
+    }
+
+    async fn put_webhook_within(
+        &self,
+        key: &TaskKey,
+        webhook: &Webhook,
+        limit: usize,
+    ) -> Result<WebhookPut> {
+        Ok(webhooks::put(&self.database.writers, key, webhook, limit).await?)
+    }
+
+    fn queue(&self) -> Option<&dyn Queue> {
+        Some(self)
+    }
+
+    async fn peek(&self, key: &TaskKey) -> Result<Option<Peeked>> {
+        Ok(tasks::peek(&self.database.readers, key).await?)
     }
 
     async fn webhooks(&self, key: &TaskKey) -> Result<Option<Vec<Webhook>>> {
@@ -187,5 +204,32 @@ impl Store for SqlStore {
         }
         *probe = Some((Instant::now(), result.clone()));
         result
+    }
+}
+
+#[async_trait]
+impl Queue for SqlStore {
+    async fn queued_tenants(&self) -> Result<Vec<String>> {
+        Ok(queue::queued_tenants(&self.database.readers).await?)
+    }
+
+    async fn queued(&self, tenant: &str, limit: usize) -> Result<Vec<(TaskKey, Head)>> {
+        Ok(queue::queued(&self.database.readers, tenant, limit).await?)
+    }
+
+    async fn queue_length(&self, tenant: &str) -> Result<u64> {
+        Ok(queue::length(&self.database.readers, tenant).await?)
+    }
+
+    async fn overdue_tenants(&self) -> Result<Vec<String>> {
+        Ok(queue::overdue_tenants(&self.database.readers).await?)
+    }
+
+    async fn overdue(&self, tenant: &str, limit: usize) -> Result<Vec<TaskKey>> {
+        Ok(queue::overdue(&self.database.readers, tenant, limit).await?)
+    }
+
+    async fn pending_deliveries(&self) -> Result<u64> {
+        Ok(queue::pending_deliveries(&self.database.readers).await?)
     }
 }

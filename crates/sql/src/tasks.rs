@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use a2akit_core::{Task, TaskState};
-use a2akit_engine::store::{Entry, Lease, Page, Query, Stored, TaskKey, fold};
+use a2akit_engine::store::{Entry, Lease, Page, Peeked, Query, Stored, TaskKey, fold};
 use bytes::Bytes;
 
 use crate::db::{Pool, Result, Row, Value, int, millis, scalar};
@@ -13,6 +13,17 @@ use crate::record::*;
 pub(crate) async fn load(pool: &Pool, key: &TaskKey) -> Result<Option<Stored>> {
     let chosen = "SELECT * FROM a2akit_tasks WHERE digest = $1";
     Ok(read(pool, chosen, &[Value::Bytes(&task_digest(key))], true, PROGRESS).await?.pop())
+}
+
+pub(crate) async fn peek(pool: &Pool, key: &TaskKey) -> Result<Option<Peeked>> {
+    let sql = format!(
+        "SELECT {HEAD}, place, body FROM a2akit_tasks
+        LEFT JOIN a2akit_records ON task = number AND place = {PROGRESS} WHERE digest = $1"
+    );
+    let rows = pool.query(&sql, &[Value::Bytes(&task_digest(key))]).await?;
+    let Some(row) = rows.first() else { return Ok(None) };
+    let progress = row.nullable(9)?.map(|_| row.bytes(10)).transpose()?;
+    Ok(Some(Peeked::new(read_head(row)?, progress.map(Bytes::copy_from_slice))))
 }
 
 /// Folds the tasks that `chosen` selects, from their records at `lowest` and above. It is one

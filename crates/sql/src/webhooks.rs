@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use a2akit_engine::store::{Delivery, Lease, TaskKey, Webhook};
+use a2akit_engine::store::{Delivery, Lease, TaskKey, Webhook, WebhookPut};
 
 use crate::db::{Dialect, Pool, Result, Session, Value, int, millis};
 use crate::record::{Digest, digest, read_key, task_digest};
@@ -33,17 +33,40 @@ pub(crate) async fn insert(session: &mut Session<'_>, rows: &[[Value<'_>; 4]]) -
     session.bulk(["task", "name", "since", "body"], rows, sql).await.map(drop)
 }
 
-pub(crate) async fn put(pool: &Pool, key: &TaskKey, webhook: &Webhook) -> Result<bool> {
+pub(crate) async fn put(
+    pool: &Pool,
+    key: &TaskKey,
+    webhook: &Webhook,
+    limit: usize,
+) -> Result<WebhookPut> {
     let (webhook, mut session) = (Encoded::new(webhook)?, pool.session().await?);
     session.begin().await?;
-    let sql =
-        "UPDATE a2akit_tasks SET has_webhooks = 1 WHERE digest = $1 RETURNING number, sequence";
-    let found = session.query(sql, &[Value::Bytes(&task_digest(key))]).await?;
+    let sql = format!(
+        "SELECT number, sequence FROM a2akit_tasks WHERE digest = $1 {}",
+        pool.dialect.for_update
+    );
+    let found = session.query(&sql, &[Value::Bytes(&task_digest(key))]).await?;
+    let mut put = WebhookPut::NoTask;
     if let Some(task) = found.first() {
-        insert(&mut session, &[webhook.row(task.int(0)?, task.int(1)? as u64)]).await?;
+        let number = task.int(0)?;
+        let known = session
+            .query("SELECT name FROM a2akit_webhooks WHERE task = $1", &[int(number)])
+            .await?;
+        let replaces = known.iter().any(|row| row.bytes(0).is_ok_and(|name| name == webhook.name));
+        put = match replaces {
+            true => WebhookPut::Replaced,
+            false if known.len() < limit => WebhookPut::Added,
+            false => WebhookPut::Full,
+        };
+        if put != WebhookPut::Full {
+            session
+                .query("UPDATE a2akit_tasks SET has_webhooks = 1 WHERE number = $1", &[int(number)])
+                .await?;
+            insert(&mut session, &[webhook.row(number, task.int(1)? as u64)]).await?;
+        }
     }
     session.commit().await?;
-    Ok(!found.is_empty())
+    Ok(put)
 }
 
 pub(crate) async fn list(pool: &Pool, key: &TaskKey) -> Result<Option<Vec<Webhook>>> {

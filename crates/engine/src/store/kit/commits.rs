@@ -40,6 +40,8 @@ pub(super) async fn a_task_is_the_fold_of_its_log(store: &dyn Store) {
         assert_eq!((head.sequence, head.state), (log.len() as u64, task.status.state));
         let stored = load(store, &key).await.unwrap();
         assert_eq!((stored.head, &stored.task, &stored.progress), (head, &task, &progress));
+        let peeked = store.peek(&key).await.unwrap().unwrap();
+        assert_eq!((peeked.head, &peeked.progress), (head, &progress));
         assert_eq!(store.list(&everything()).await.unwrap().tasks, [(head, task)]);
         assert_eq!(store.read(&key, 0, 100).await.unwrap().as_ref(), Some(&log));
     }
@@ -130,6 +132,7 @@ pub(super) async fn callers_are_kept_apart(store: &dyn Store) {
     {
         let other = TaskKey::new(tenant, owner, "c");
         assert!(load(store, &other).await.is_none());
+        assert!(store.peek(&other).await.unwrap().is_none());
         assert_eq!(store.read(&other, 0, 1).await.unwrap(), None);
         assert_eq!(store.webhooks(&other).await.unwrap(), None);
         assert_eq!(store.context_state(&other, "context").await.unwrap(), None);

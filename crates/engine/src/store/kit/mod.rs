@@ -11,6 +11,7 @@
 
 mod commits;
 mod listing;
+mod queue;
 mod retention;
 mod webhooks;
 
@@ -44,6 +45,10 @@ pub async fn run<S: Store>(mut open: impl AsyncFnMut(Retention) -> S) {
         commits::leases_run_out_unless_renewed,
         listing::pages_hold_each_match_once,
         listing::totals_follow_changes_of_state,
+        queue::queued_tasks_are_found_by_tenant,
+        queue::overdue_tasks_come_in_turns,
+        queue::pending_deliveries_are_counted,
+        webhooks::a_task_takes_no_more_than_its_limit,
         webhooks::configs_are_kept_by_id,
         webhooks::one_claim_holds_a_webhook,
         webhooks::retries_wait_their_turn

@@ -74,3 +74,23 @@ pub(super) async fn retries_wait_their_turn(store: &dyn Store) {
     let early = claim(store, HOUR, HOUR * 2).await;
     assert_eq!((early.len(), early[0].cursor, early[0].failures), (1, 0, 3));
 }
+
+pub(super) async fn a_task_takes_no_more_than_its_limit(store: &dyn Store) {
+    let key = key("task");
+    let put = async |id: &str, limit| {
+        store.put_webhook_within(&key, &webhook(id, "url"), limit).await.unwrap()
+    };
+    assert_eq!(put("a", 1).await, WebhookPut::NoTask);
+    store.commit(&creation(&key, "context")).await.unwrap();
+    assert_eq!(put("a", 0).await, WebhookPut::Full);
+    assert!(!load(store, &key).await.unwrap().head.has_webhooks);
+    assert_eq!(put("a", 1).await, WebhookPut::Added);
+    assert_eq!(put("a", 1).await, WebhookPut::Replaced);
+    assert_eq!(put("b", 1).await, WebhookPut::Full);
+    assert!(load(store, &key).await.unwrap().head.has_webhooks);
+
+    let rivals = join_all((0..20).map(async |id| put(&id.to_string(), 4).await)).await;
+    let added = rivals.iter().filter(|put| **put == WebhookPut::Added).count();
+    assert!(added <= 3, "{added} were added");
+    assert_eq!(store.webhooks(&key).await.unwrap().unwrap().len(), 1 + added);
+}

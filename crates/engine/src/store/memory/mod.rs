@@ -3,6 +3,7 @@
 mod listing;
 mod log;
 mod outbox;
+mod schedule;
 mod snapshot;
 mod tasks;
 
@@ -91,17 +92,29 @@ impl Store for MemoryStore {
     }
 
     async fn expired(&self, limit: usize) -> Result<Vec<TaskKey>> {
-        let (now, tasks) = (self.now(), self.tasks.lock());
-        let due = tasks.expiries.iter().take_while(|(expires, _)| *expires <= now);
-        Ok(due.take(limit).map(|(_, key)| key.clone()).collect())
+        Ok(self.tasks.lock().expiries.earliest(self.now(), limit))
     }
 
     async fn put_webhook(&self, key: &TaskKey, webhook: &Webhook) -> Result<bool> {
+        Ok(self.put_webhook_within(key, webhook, usize::MAX).await? != WebhookPut::NoTask)
+    }
+
+    async fn put_webhook_within(
+        &self,
+        key: &TaskKey,
+        webhook: &Webhook,
+        limit: usize,
+    ) -> Result<WebhookPut> {
         let tasks = &mut *self.tasks.lock();
-        let Some(record) = tasks.records.get_mut(key) else { return Ok(false) };
+        let Some(record) = tasks.records.get_mut(key) else { return Ok(WebhookPut::NoTask) };
+        let known = tasks.outbox.webhooks(key);
+        let replaces = known.iter().any(|other| other.config.id == webhook.config.id);
+        if !replaces && known.len() >= limit {
+            return Ok(WebhookPut::Full);
+        }
         record.head.has_webhooks = true;
         tasks.outbox.put(key, webhook, record.head.sequence);
-        Ok(true)
+        Ok(if replaces { WebhookPut::Replaced } else { WebhookPut::Added })
     }
 
     async fn webhooks(&self, key: &TaskKey) -> Result<Option<Vec<Webhook>>> {
@@ -135,5 +148,45 @@ impl Store for MemoryStore {
     async fn sweep(&self) -> Result<()> {
         self.tasks.lock().sweep(self.now(), 4096);
         Ok(())
+    }
+
+    fn queue(&self) -> Option<&dyn Queue> {
+        Some(self)
+    }
+
+    async fn peek(&self, key: &TaskKey) -> Result<Option<Peeked>> {
+        let tasks = self.tasks.lock();
+        Ok(tasks.records.get(key).map(|record| Peeked::new(record.head, record.progress.clone())))
+    }
+}
+
+#[async_trait]
+impl Queue for MemoryStore {
+    async fn queued_tenants(&self) -> Result<Vec<String>> {
+        Ok(self.tasks.lock().queued.tenants(i64::MAX))
+    }
+
+    async fn queued(&self, tenant: &str, limit: usize) -> Result<Vec<(TaskKey, Head)>> {
+        let tasks = self.tasks.lock();
+        let oldest = tasks.queued.until(tenant, i64::MAX).take(limit);
+        Ok(oldest.map(|(_, key)| (key.clone(), tasks.records[key].head)).collect())
+    }
+
+    async fn queue_length(&self, tenant: &str) -> Result<u64> {
+        Ok(self.tasks.lock().queued.count(tenant) as u64)
+    }
+
+    async fn overdue_tenants(&self) -> Result<Vec<String>> {
+        Ok(self.tasks.lock().expiries.tenants(self.now()))
+    }
+
+    async fn overdue(&self, tenant: &str, limit: usize) -> Result<Vec<TaskKey>> {
+        let tasks = self.tasks.lock();
+        let overdue = tasks.expiries.until(tenant, self.now()).map(|(_, key)| (key, key));
+        Ok(schedule::in_turns(overdue, limit).into_iter().cloned().collect())
+    }
+
+    async fn pending_deliveries(&self) -> Result<u64> {
+        Ok(self.tasks.lock().outbox.pending() as u64)
     }
 }

@@ -49,6 +49,10 @@ impl Outbox {
         self.cursors(key).map(|cursor| cursor.webhook.clone()).collect()
     }
 
+    pub(super) fn pending(&self) -> usize {
+        self.queue.len()
+    }
+
     pub(super) fn is_pending(&self, key: &TaskKey) -> bool {
         self.cursors(key).any(|cursor| cursor.at < cursor.head)
     }

@@ -1,6 +1,6 @@
 //! The memory store's records, and their retention.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use a2akit_core::{Error, ErrorKind, Result, Task};
@@ -10,6 +10,7 @@ use super::listing::{Listing, Shelf};
 use super::log::Log;
 use super::millis;
 use super::outbox::Outbox;
+use super::schedule::Schedule;
 use super::snapshot::Snapshot;
 use crate::store::{KeyMap, *};
 
@@ -75,7 +76,8 @@ pub(super) struct Tasks {
     pub(super) records: KeyMap<Box<Record>>,
     pub(super) listing: Listing,
     pub(super) outbox: Outbox,
-    pub(super) expiries: BTreeSet<(i64, TaskKey)>,
+    pub(super) expiries: Schedule,
+    pub(super) queued: Schedule,
     /// Finished tasks that still have a log, with when they finished.
     logged: VecDeque<(i64, TaskKey)>,
     /// Finished tasks that nothing needs any more, the next to go first.
@@ -87,8 +89,19 @@ pub(super) struct Tasks {
 
 impl Tasks {
     pub(super) fn new(retention: Retention, watchers: Watchers) -> Self {
-        let (records, listing, outbox, expiries, logged, spare) = Default::default();
-        Self { records, listing, outbox, expiries, logged, spare, bytes: 0, retention, watchers }
+        let (records, listing, outbox, expiries, queued, logged, spare) = Default::default();
+        Self {
+            records,
+            listing,
+            outbox,
+            expiries,
+            queued,
+            logged,
+            spare,
+            bytes: 0,
+            retention,
+            watchers,
+        }
     }
 
     pub(super) fn commit(
@@ -134,7 +147,9 @@ impl Tasks {
         if head.has_webhooks {
             self.outbox.advance(key, head.sequence);
         }
-        self.reschedule(key, old.and_then(|old| old.expires), head.expires);
+        self.expiries.reschedule(key, old.and_then(|old| old.expires), head.expires);
+        let queued_at = |head: Head| head.is_queued().then_some(head.updated);
+        self.queued.reschedule(key, old.and_then(queued_at), queued_at(head));
         if head.state.is_terminal() {
             self.logged.push_back((now, key.clone()));
         }
@@ -144,14 +159,7 @@ impl Tasks {
     pub(super) fn renew(&mut self, key: &TaskKey, lease: Lease, expires: i64) {
         if let Some(record) = self.records.get_mut(key).filter(|it| it.head.lease == Some(lease)) {
             let old = record.head.expires.replace(expires);
-            self.reschedule(key, old, Some(expires));
-        }
-    }
-
-    fn reschedule(&mut self, key: &TaskKey, old: Option<i64>, new: Option<i64>) {
-        if old != new {
-            old.map(|old| self.expiries.remove(&(old, key.clone())));
-            new.map(|new| self.expiries.insert((new, key.clone())));
+            self.expiries.reschedule(key, old, Some(expires));
         }
     }
 
