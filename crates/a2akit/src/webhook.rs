@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use a2akit_auth::{AnyOf, Secrets};
 use a2akit_core::*;
-use a2akit_http::server::{error_response, read_body, status_json};
+use a2akit_http::server::{error_response, read_json, status_json};
 use axum::extract::Request;
 use axum::response::IntoResponse;
 use axum::routing::{MethodRouter, post};
@@ -40,7 +40,8 @@ where
     let check = Arc::new(check);
     post(move |request: Request| async move {
         let handled = async {
-            handle(read(&check, request).await?).await.map_err(|error| {
+            let (event, _meter) = read(&check, request).await?;
+            handle(event).await.map_err(|error| {
                 tracing::warn!(%error, "could not handle a notification");
                 Error::new(ErrorKind::Internal, "the notification could not be handled")
             })
@@ -55,12 +56,15 @@ where
     })
 }
 
-async fn read(check: &AnyOf, request: Request) -> Result<Event> {
+/// The event is charged for as long as the meter lives.
+async fn read(check: &AnyOf, request: Request) -> Result<(Event, Meter)> {
     let (head, body) = request.into_parts();
-    let context = CallContext::from_request(head, Binding::Rest, Version::V1_0);
+    let mut context = CallContext::from_request(head, Binding::Rest, Version::V1_0);
     check.authenticate(&context).await?;
     // A notification can be a whole task, as a reply can.
     let mut limits = Limits::default();
     (limits.request_bytes, limits.request_values) = (limits.reply_bytes, limits.reply_values);
-    v03::read_webhook(&read_body(&context.headers, body, &limits).await?)
+    let meter = Meter::attach(&mut context.values);
+    let event = read_json(&meter, &context.headers, body, &limits, v03::read_webhook).await??;
+    Ok((event, meter))
 }

@@ -12,6 +12,7 @@ use anyhow::Context;
 use crate::agentcore::AgentCoreHosting;
 use crate::call::failure::Failure;
 use crate::call::terminal;
+use crate::limits::LimitFlags;
 use crate::security::{AgentSecurity, ServerSecurity};
 use crate::storage::Storage;
 use crate::telemetry;
@@ -59,6 +60,8 @@ pub(crate) struct Hosting {
     agent: AgentFlags,
     #[command(flatten)]
     server_security: ServerSecurity,
+    #[command(flatten)]
+    limits: LimitFlags,
 }
 
 /// Those that each agent of a config file can have its own of.
@@ -128,7 +131,7 @@ impl Hosting {
         settings.deduplicate = self.deduplicate;
         let server = Server::host(agents).drain(self.drain).python_bytes(self.python_bytes);
         let server = server.bindings(&self.transport);
-        let server = self.server_security.apply(server, settings)?;
+        let server = self.server_security.apply(self.limits.apply(server, settings))?;
         Ok(self.agentcore.apply(self.public_url.iter().fold(server, Server::public_url)))
     }
 
@@ -140,7 +143,7 @@ impl Hosting {
         agent_path: &str,
         greeting: impl FnOnce(&str) -> String,
     ) -> anyhow::Result<ExitCode> {
-        let server = server.store(self.storage.open().await?);
+        let server = self.storage.apply(server).await?;
         let (server, metrics) = telemetry::observe(server, self.metrics.as_deref()).await?;
         let listen = self.agentcore.listen(self.listen.clone())?;
         let running =
@@ -175,7 +178,7 @@ fn served_version(text: &str) -> Result<Version, &'static str> {
     text.parse().ok().filter(|version| Version::ALL.contains(version)).ok_or("use 1.0, 0.3 or both")
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.filter(|it| !it.is_zero()).ok_or("use a number of seconds above 0")
 }

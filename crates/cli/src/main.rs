@@ -8,6 +8,7 @@ mod conformance;
 mod demo;
 mod hosting;
 mod input;
+mod limits;
 #[cfg(test)]
 mod released;
 mod security;

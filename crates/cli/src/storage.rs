@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2akit::store::{MemoryStore, Retention, Store};
-use a2akit::{SqlOptions, SqlStore};
+use a2akit::store::Retention;
+use a2akit::{Server, SqlOptions, SqlStore};
 use anyhow::Context;
 
 #[derive(clap::Args)]
@@ -24,14 +24,15 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
-    pub(crate) async fn open(&self) -> anyhow::Result<Arc<dyn Store>> {
+    /// Opens the store, and gives it to the server.
+    pub(crate) async fn apply(&self, server: Server) -> anyhow::Result<Server> {
         if self.store == "memory" {
-            return Ok(Arc::new(MemoryStore::new(self.retention(Retention::default()))));
+            return Ok(server.retention(self.retention(Retention::default())));
         }
         let mut options = SqlOptions::default();
         (options.retention, options.fsync) = (self.retention(options.retention), !self.no_fsync);
         let store = SqlStore::open_with(&self.store, options).await;
-        Ok(Arc::new(store.context("cannot use --store")?))
+        Ok(server.store(Arc::new(store.context("cannot use --store")?)))
     }
 
     fn retention(&self, mut retention: Retention) -> Retention {

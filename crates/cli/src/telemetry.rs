@@ -1,5 +1,7 @@
 //! The flags for logs, traces and metrics.
 
+use std::backtrace::{Backtrace, BacktraceStatus};
+
 use a2akit::Server;
 use a2akit::telemetry::{self, Logs, LogsGuard, Metrics};
 use anyhow::Context;
@@ -44,6 +46,7 @@ pub(crate) async fn observe(
     server: Server,
     metrics_address: Option<&str>,
 ) -> anyhow::Result<(Server, Option<String>)> {
+    log_panics();
     let server = server.wrap(telemetry::trace_server);
     let Some(address) = metrics_address else { return Ok((server, None)) };
     let listener = tokio::net::TcpListener::bind(address).await;
@@ -51,4 +54,15 @@ pub(crate) async fn observe(
     let (url, metrics) = (format!("http://{}/metrics", listener.local_addr()?), Metrics::default());
     tokio::spawn(axum::serve(listener, metrics.router()).into_future());
     Ok((server.wrap(move |service| metrics.wrap(service)), Some(url)))
+}
+
+/// The default hook writes to stderr itself, which would stop a server's thread if nobody read it.
+fn log_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let backtrace = Backtrace::capture();
+        match backtrace.status() {
+            BacktraceStatus::Captured => tracing::error!(%backtrace, "{panic}"),
+            _ => tracing::error!("{panic}"),
+        }
+    }));
 }

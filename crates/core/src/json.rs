@@ -36,16 +36,42 @@ pub fn from_value<T: DeserializeOwned>(json: Value) -> Result<T> {
 
 /// Refuses JSON that holds more than about `limit` values, without decoding it.
 pub fn check_values(json: &[u8], limit: usize) -> Result<()> {
-    let (mut values, mut rest) = (0, json);
     // Each value takes a byte at least, so a short text is never read.
-    while values + rest.len() > limit {
+    if json.len() <= limit { Ok(()) } else { weigh(json, limit).map(drop) }
+}
+
+/// About what JSON will weigh once decoded, without decoding it. It refuses as [`check_values`].
+#[doc(hidden)]
+pub fn weigh(json: &[u8], limit: usize) -> Result<u64> {
+    // The first node of a map, the least that a list reserves, and a place in either.
+    const OBJECT: usize = 640;
+    const ARRAY: usize = 128;
+    const PLACE: usize = 56;
+
+    let mut values = 0;
+    let mut weight = 0;
+    let mut rest = json;
+    while let [byte, after @ ..] = rest {
+        rest = after;
+        let bytes = match (byte, after.first()) {
+            (b'"', _) => {
+                rest = after_string(after);
+                weight += (after.len() - rest.len()).next_multiple_of(16) as u64;
+                continue;
+            }
+            (b'{', Some(b'}')) | (b'[', Some(b']')) => 0,
+            (b'{', _) => OBJECT,
+            (b'[', _) => ARRAY,
+            (b',', _) => PLACE,
+            _ => continue,
+        };
+        weight += bytes as u64;
+        values += 1;
         if values > limit {
             return Err(Error::too_many_values(limit));
         }
-        values += usize::from(matches!(rest[0], b',' | b'[' | b'{'));
-        rest = if rest[0] == b'"' { after_string(&rest[1..]) } else { &rest[1..] };
     }
-    Ok(())
+    Ok(weight)
 }
 
 fn after_string(mut rest: &[u8]) -> &[u8] {

@@ -106,6 +106,20 @@ impl Operation {
     pub fn is_streaming(self) -> bool {
         matches!(self, Self::SendStreamingMessage | Self::SubscribeToTask)
     }
+
+    /// Whether it changes nothing, so that its answer can be refused at no loss.
+    #[doc(hidden)]
+    pub fn only_reads(self) -> bool {
+        matches!(
+            self,
+            Self::GetTask
+                | Self::ListTasks
+                | Self::SubscribeToTask
+                | Self::GetTaskPushNotificationConfig
+                | Self::ListTaskPushNotificationConfigs
+                | Self::GetExtendedAgentCard
+        )
+    }
 }
 
 impl std::str::FromStr for Operation {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use a2akit_core::{Error, ErrorKind, Result};
-use bytes::{Buf, Bytes};
+use bytes::{Buf, BufMut, Bytes};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use http_body_util::BodyExt;
 use tonic::codec::{BufferSettings, CompressionEncoding, DecodeBuf, Decoder, EncodeBuf, Encoder};
@@ -14,6 +14,8 @@ use crate::codec::Codec;
 
 pub(crate) const CONTENT_TYPE: HeaderValue = HeaderValue::from_static("application/grpc");
 pub(crate) const TIMEOUT: HeaderName = HeaderName::from_static("grpc-timeout");
+/// A flag for compression, and a length.
+pub(crate) const PREFIX_BYTES: usize = 5;
 
 /// Buffers start small, for the sake of idle streams, and ready events share a write up to 32 KiB.
 fn buffers() -> BufferSettings {
@@ -23,7 +25,7 @@ fn buffers() -> BufferSettings {
 /// Writes each item with one of a codec's `write_` methods.
 pub(crate) struct Writer<T> {
     pub(crate) codec: &'static dyn Codec,
-    pub(crate) write: fn(&(dyn Codec + 'static), T, &mut EncodeBuf<'_>) -> Result<()>,
+    pub(crate) write: fn(&(dyn Codec + 'static), T, &mut Vec<u8>) -> Result<()>,
 }
 
 impl<T> Encoder for Writer<T> {
@@ -31,7 +33,11 @@ impl<T> Encoder for Writer<T> {
     type Error = Status;
 
     fn encode(&mut self, item: T, out: &mut EncodeBuf<'_>) -> Result<(), Status> {
-        (self.write)(self.codec, item, out).map_err(|error| Status::internal(error.message()))
+        let mut message = Vec::new();
+        let written = (self.write)(self.codec, item, &mut message);
+        written.map_err(|error| Status::internal(error.message()))?;
+        out.put_slice(&message);
+        Ok(())
     }
 
     fn buffer_settings(&self) -> BufferSettings {
@@ -66,10 +72,7 @@ impl Reader {
 
     pub(crate) async fn next(&mut self) -> Result<Option<Bytes>> {
         self.messages.message().await.map_err(|status| match status.code() {
-            Code::OutOfRange | Code::ResourceExhausted => {
-                let problem = format!("a message is over the limit of {} bytes", self.limit);
-                Error::new(ErrorKind::TooLarge, problem)
-            }
+            Code::OutOfRange | Code::ResourceExhausted => over_the_limit(self.limit),
             _ => Error::new(self.broken, format!("bad gRPC body: {}", status.message())),
         })
     }
@@ -95,6 +98,10 @@ pub(crate) fn encoding(
             Err(Error::new(unknown, problem))
         }
     }
+}
+
+pub(crate) fn over_the_limit(limit: usize) -> Error {
+    Error::new(ErrorKind::TooLarge, format!("a message is over the limit of {limit} bytes"))
 }
 
 struct Undecoded;

@@ -4,16 +4,19 @@ use std::sync::Arc;
 
 use a2akit_core::codec::Codec;
 use a2akit_core::{
-    A2aService, Answer, Binding, CallContext, Error, ErrorKind, Limits, Operation, Reply,
-    ResponseMeta, Result, StreamItem, Version,
+    A2aService, Answer, Binding, Bytes, CallContext, Error, ErrorKind, Limits, Meter, Operation,
+    Outgoing, Reply, ResponseMeta, Result, Version,
 };
 use a2akit_http::server::{
-    Encoder, decode_segment, error_response, read_body, response, stream_response,
+    Encoder, decode_segment, error_response, read_json, response, stream_response, with_body,
 };
 use a2akit_http::{JSON, write_json};
+use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use axum::{Router, routing::post};
-use futures_util::{future::join_all, stream};
+use futures_util::future::join_all;
+use futures_util::lock::Mutex;
+use futures_util::stream;
 use http::StatusCode;
 use jsonrpsee_types::ErrorObject;
 
@@ -54,17 +57,23 @@ impl Server {
             return StatusCode::NOT_FOUND.into_response();
         }
         let mut context = CallContext::from_request(head, Binding::JsonRpc, Version::V1_0);
-        let requests = read_body(&context.headers, body, &self.limits).await.and_then(|body| {
-            context.tenant = decode_segment("tenant", context.uri.path().trim_matches('/'))?;
-            Ok(Decoder::new(&context, self.limits.batch_calls).decode(&body))
-        });
+        let meter = Meter::attach(&mut context.values);
+        let requests = self.read(&meter, &mut context, body).await;
         match requests.unwrap_or_else(|error| Requests::One(Request::refused(None, error))) {
-            Requests::One(request) => self.one(context, request).await,
-            Requests::Batch(requests) => Box::pin(self.batch(context, requests)).await,
+            Requests::One(request) => self.one(&meter, context, request).await,
+            Requests::Batch(requests) => Box::pin(self.batch(&meter, context, requests)).await,
         }
     }
 
-    async fn one(&self, mut context: CallContext, request: Request) -> Response {
+    async fn read(&self, meter: &Meter, context: &mut CallContext, body: Body) -> Result<Requests> {
+        let decoder = Decoder::new(context, self.limits.batch_calls);
+        let decode = move |json: &[u8]| decoder.decode(json);
+        let requests = read_json(meter, &context.headers, body, &self.limits, decode).await?;
+        context.tenant = decode_segment("tenant", context.uri.path().trim_matches('/'))?;
+        Ok(requests)
+    }
+
+    async fn one(&self, meter: &Meter, mut context: CallContext, request: Request) -> Response {
         let Request { id, codec, operation, call } = request;
         let version = codec.version();
         context.version = version;
@@ -77,56 +86,81 @@ impl Server {
             return StatusCode::NO_CONTENT.into_response();
         }
         let writer = Writer { id: id.unwrap_or_else(|| "null".into()), codec };
+        let mut out = meter.reply(operation);
         let heartbeat = self.limits.heartbeat;
         let streams = operation.is_some_and(Operation::is_streaming);
         match result {
             Ok(Reply { value: Answer::Stream(events), meta, .. }) => {
-                stream_response(&meta, codec, events, writer, heartbeat)
+                stream_response(&meta, codec, events, writer, out, heartbeat)
             }
             // 0.3 clients read nothing but frames in answer to a streaming call.
             Err(error) if streams && !codec.conventions().has_error_frames && !refused => {
                 let meta = error.meta().clone();
                 let events = Box::pin(stream::iter([Err(error)]));
-                stream_response(&meta, codec, events, writer, heartbeat)
+                stream_response(&meta, codec, events, writer, out, heartbeat)
             }
             result => {
-                let mut out = Vec::with_capacity(1024);
-                let outcome = writer.reply(result, &mut out);
-                finish(outcome, version, out)
+                let outcome = writer.reply(result, &mut out).await;
+                with_body(head(&outcome, version), [out])
             }
         }
     }
 
-    async fn batch(&self, context: CallContext, requests: Vec<Request>) -> Response {
-        let calls = requests.into_iter().map(|Request { id, codec, call, .. }| {
-            let mut context = context.clone();
-            context.version = codec.version();
-            async move {
-                let result = async { self.service.call(context, call?).await }.await;
-                Some((Writer { id: id?, codec }, result))
-            }
-        });
-        let (mut out, mut outcomes) = (Vec::new(), Vec::new());
-        for (writer, result) in join_all(calls).await.into_iter().flatten() {
-            out.push(if out.is_empty() { b'[' } else { b',' });
-            outcomes.push((writer.reply(result, &mut out), writer.codec.version()));
-        }
-        out.push(b']');
+    async fn batch(&self, meter: &Meter, context: CallContext, requests: Vec<Request>) -> Response {
+        let reading = Mutex::new(());
+        let calls = requests.into_iter().map(|it| self.batched(meter, &context, &reading, it));
+        let mut answered: Vec<_> = join_all(calls).await.into_iter().flatten().collect();
         // One outcome gives the status and headers: a refusal only if every call was refused.
-        let rank = |outcome: &Result<_>| outcome.as_ref().err().map(has_own_status);
-        match outcomes.into_iter().min_by_key(|(outcome, _)| rank(outcome)) {
-            Some((outcome, version)) => finish(outcome, version, out),
-            None => StatusCode::NO_CONTENT.into_response(),
+        let rank = |it: &&Answered| it.outcome.as_ref().err().map(has_own_status);
+        let Some(best) = answered.iter().min_by_key(rank) else {
+            return StatusCode::NO_CONTENT.into_response();
+        };
+        let response = head(&best.outcome, best.version);
+        let mut opening = meter.reply(None);
+        opening.text().push(b'[');
+        let last = answered.len() - 1;
+        for (index, one) in answered.iter_mut().enumerate() {
+            one.out.text().push(if index == last { b']' } else { b',' });
         }
+        with_body(response, [opening].into_iter().chain(answered.into_iter().map(|it| it.out)))
+    }
+
+    /// Sends may wait for each other, so they run at once. Reads go one by one, so that each task is
+    /// encoded, and shared if it was read before, by the time that the next is loaded.
+    async fn batched(
+        &self,
+        batch: &Meter,
+        context: &CallContext,
+        reading: &Mutex<()>,
+        request: Request,
+    ) -> Option<Answered> {
+        let Request { id, codec, operation, call } = request;
+        let is_read = operation.is_some_and(Operation::only_reads);
+        let _alone = if is_read { Some(reading.lock().await) } else { None };
+        let mut context = context.clone();
+        context.version = codec.version();
+        let meter = batch.fork(&mut context.values);
+        let result = async { self.service.call(context, call?).await }.await;
+        let mut out = meter.reply(operation);
+        let outcome = Writer { id: id?, codec }.reply(result, &mut out).await;
+        Some(Answered { outcome, version: codec.version(), out })
     }
 }
 
-fn finish(outcome: Result<ResponseMeta>, version: Version, body: Vec<u8>) -> Response {
+/// One call of a batch.
+struct Answered {
+    outcome: Result<ResponseMeta>,
+    version: Version,
+    out: Outgoing,
+}
+
+/// A response with no body yet.
+fn head(outcome: &Result<ResponseMeta>, version: Version) -> Response {
     match outcome {
-        Ok(meta) => response(&meta, version, JSON, body),
+        Ok(meta) => response(meta, version, JSON, Body::empty()),
         Err(error) => {
-            let mut response = error_response(&error, version, JSON, body);
-            if !has_own_status(&error) {
+            let mut response = error_response(error, version, JSON, Body::empty());
+            if !has_own_status(error) {
                 *response.status_mut() = StatusCode::OK;
             }
             response
@@ -147,46 +181,42 @@ struct Writer {
 }
 
 impl Writer {
-    fn reply(&self, result: Result<Reply<Answer>>, out: &mut Vec<u8>) -> Result<ResponseMeta> {
-        let start = out.len();
-        let written = result.and_then(|Reply { value, meta, .. }| {
-            self.write("result", out, |out| self.codec.write_answer(value, out))?;
-            Ok(meta)
-        });
-        written.inspect_err(|error| {
-            out.truncate(start);
-            self.write_error(error, out);
-        })
-    }
-
-    fn write_error(&self, error: &Error, out: &mut Vec<u8>) {
-        let code = error.kind().jsonrpc_code();
-        let object = ErrorObject::owned(code, error.message(), Some(error.details()));
-        // It holds only text and JSON, which cannot fail to serialise.
-        _ = self.write("error", out, |out| write_json(out, &object));
-    }
-
-    fn write(
+    async fn reply(
         &self,
-        member: &str,
-        out: &mut Vec<u8>,
-        write_value: impl FnOnce(&mut Vec<u8>) -> Result<()>,
-    ) -> Result<()> {
+        result: Result<Reply<Answer>>,
+        out: &mut Outgoing,
+    ) -> Result<ResponseMeta> {
+        let codec = self.codec;
+        let written = async {
+            let Reply { value, meta, .. } = result?;
+            let json =
+                out.encode(value, move |answer, out| codec.write_answer(answer, out)).await?;
+            self.event(json, out);
+            Ok(meta)
+        };
+        written.await.inspect_err(|error| self.error(error, out.text()))
+    }
+
+    /// Writes the response object up to the value of `member`.
+    fn open(&self, member: &str, out: &mut Vec<u8>) {
         for text in [r#"{"jsonrpc":"2.0","id":"#, &self.id, ",\"", member, "\":"] {
             out.extend_from_slice(text.as_bytes());
         }
-        write_value(out)?;
-        out.push(b'}');
-        Ok(())
     }
 }
 
 impl Encoder for Writer {
-    fn event(&mut self, item: StreamItem, out: &mut Vec<u8>) -> Result<()> {
-        self.write("result", out, |out| self.codec.write_event(item, out))
+    fn event(&self, json: Bytes, out: &mut Outgoing) {
+        self.open("result", out.text());
+        out.push(json);
+        out.text().push(b'}');
     }
 
-    fn error(&mut self, error: &Error, out: &mut Vec<u8>) {
-        self.write_error(error, out);
+    fn error(&self, error: &Error, out: &mut Vec<u8>) {
+        let code = error.kind().jsonrpc_code();
+        self.open("error", out);
+        // It holds only text and JSON, which cannot fail to serialise.
+        _ = write_json(out, &ErrorObject::owned(code, error.message(), Some(error.details())));
+        out.push(b'}');
     }
 }

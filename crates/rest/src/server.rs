@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use a2akit_core::codec::{self, Codec, Conventions};
 use a2akit_core::{
-    A2aService, Answer, Binding, CallContext, Error, ErrorKind, Event, Limits, Message, Reply,
-    Result, StreamItem, Task, TaskArtifactUpdateEvent, TaskState, TaskStatus,
-    TaskStatusUpdateEvent, Version,
+    A2aService, Answer, Binding, CallContext, Error, ErrorKind, Event, Limits, Message, Meter,
+    Reply, StreamItem, Task, TaskArtifactUpdateEvent, TaskState, TaskStatus, TaskStatusUpdateEvent,
+    Version,
 };
 use a2akit_http::server::{
-    Encoder, asked_version, decode_segment, error_response, read_body, response, status_json,
-    stream_response,
+    Encoder, asked_version, decode_segment, error_response, read_json, response, status_json,
+    stream_response, with_body,
 };
 use a2akit_http::{A2A_JSON, JSON, names, write_json};
+use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
 use axum::{Router, routing::any};
@@ -78,7 +79,8 @@ impl Server {
         let method = head.method.clone();
         let uri = head.uri.clone();
         let mut context = CallContext::from_request(head, Binding::Rest, Version::default());
-        let route = Route::new(uri.path(), self.codecs, asked_version(&context));
+        let asked = asked_version(&context);
+        let route = Route::new(uri.path(), self.codecs, asked);
         let codec = route.codec;
         let version = codec.version();
         context.version = version;
@@ -89,25 +91,37 @@ impl Server {
             return no_route(&route, &method, content_type);
         };
 
+        let meter = Meter::attach(&mut context.values);
         let served = async {
             context.tenant = decode_segment("tenant", route.tenant)?;
-            let body = match method {
-                Method::POST => read_body(&context.headers, body, &self.limits).await?,
-                _ => Default::default(),
+            let body = if method == Method::POST { body } else { Body::empty() };
+            // A large body is decoded on another thread, which needs a route of its own.
+            let (uri, codecs) = (uri.clone(), self.codecs);
+            let decode = move |json: &[u8]| {
+                let query = uri.query().unwrap_or_default();
+                Route::new(uri.path(), codecs, asked).decode(operation, query, json)
             };
-            let call = route.decode(operation, uri.query().unwrap_or_default(), &body)?;
-            drop(body);
+            let call = read_json(&meter, &context.headers, body, &self.limits, decode).await??;
             let Reply { value, meta, .. } = self.service.call(context, call).await?;
+            let mut out = meter.reply(Some(operation));
             if let Answer::Stream(events) = value {
                 let writer = Writer { codec, task: None };
-                return Ok(stream_response(&meta, codec, events, writer, self.limits.heartbeat));
+                return Ok(stream_response(
+                    &meta,
+                    codec,
+                    events,
+                    writer,
+                    out,
+                    self.limits.heartbeat,
+                ));
             }
-            let mut out = Vec::with_capacity(1024);
-            codec.write_answer(value, &mut out)?;
-            Ok(response(&meta, version, content_type, out))
+            let json =
+                out.encode(value, move |answer, out| codec.write_answer(answer, out)).await?;
+            out.push(json);
+            Ok(with_body(response(&meta, version, content_type, Body::empty()), [out]))
         };
         served.await.unwrap_or_else(|error| {
-            let body = error_json(&error, codec).to_string();
+            let body = meter.account().keep(error_json(&error, codec).to_string().into());
             error_response(&error, version, content_type, body)
         })
     }
@@ -145,7 +159,7 @@ struct Writer {
 }
 
 impl Encoder for Writer {
-    fn event(&mut self, item: StreamItem, out: &mut Vec<u8>) -> Result<()> {
+    fn observe(&mut self, item: &StreamItem) {
         if self.task.is_none() && !self.codec.conventions().has_error_frames {
             self.task = match &*item.event {
                 Event::Task(Task { id, context_id, .. })
@@ -156,10 +170,9 @@ impl Encoder for Writer {
                 _ => None,
             };
         }
-        self.codec.write_event(item, out)
     }
 
-    fn error(&mut self, error: &Error, out: &mut Vec<u8>) {
+    fn error(&self, error: &Error, out: &mut Vec<u8>) {
         let json = error_json(error, self.codec);
         // Neither form holds anything but text and JSON, so neither can fail to serialise.
         _ = match self.task.clone() {
@@ -168,7 +181,7 @@ impl Encoder for Writer {
                 let status = TaskStatus::new(TaskState::Failed, Some(reason));
                 let mut update = TaskStatusUpdateEvent::new(id, context_id, status);
                 update.metadata.insert(crate::STREAM_ERROR.into(), json);
-                self.event(StreamItem::new(Event::from(update)), out)
+                self.codec.write_event(StreamItem::new(Event::from(update)), out)
             }
             None => write_json(out, &json),
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
-use a2akit_core::{A2aService, Binding};
+use a2akit_core::{A2aService, Binding, Budget};
 use a2akit_engine::Engine;
 use axum::Router;
 use axum::routing::get;
@@ -29,13 +29,14 @@ use super::readiness::Readiness;
 pub struct App {
     service: Arc<dyn A2aService>,
     engine: Option<Engine>,
+    pub(super) budget: Budget,
     http: Router,
     grpc: Option<Router>,
 }
 
 impl App {
     /// `listening` is the URL of the listener, where that can be advertised.
-    pub(super) fn new(server: Server, listening: Option<String>) -> io::Result<Self> {
+    pub(super) fn new(mut server: Server, listening: Option<String>) -> io::Result<Self> {
         if let Some(flaw) = &server.flaw {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, flaw.message()));
         }
@@ -44,11 +45,12 @@ impl App {
         let proxies = server.exposure.proxies.clone();
         // Behind a proxy, the listener's address is not the one that clients reach.
         let listening = listening.filter(|_| proxies.is_empty());
-        let Server { source, store, settings, bindings, public_url, wrappers, .. } = server;
+        let budget = server.divide_memory();
+        let Server { source, memory, settings, bindings, public_url, wrappers, .. } = server;
         let is_listener = public_url.is_none();
         let base = public_url.or(listening).as_deref().map(parse_base).transpose()?;
         let versions = settings.versions.served.clone();
-        let (inner, engine) = source.start(store, settings);
+        let (inner, engine) = source.start(memory, settings);
         let replace = engine.is_none();
         let service: Arc<dyn A2aService> = Arc::new(Advertise {
             inner,
@@ -77,7 +79,8 @@ impl App {
         let http = a2akit_http::server::card_router(service.clone(), cards);
         #[cfg(feature = "auth")]
         let http = http.merge(jwks);
-        let mut app = Self { http: http.route("/ready", get(ready)), grpc: None, service, engine };
+        let mut app =
+            Self { http: http.route("/ready", get(ready)), grpc: None, service, engine, budget };
         for binding in bindings {
             let service = app.service.clone();
             match binding {
@@ -118,9 +121,12 @@ impl App {
     /// Every route. Under a prefix, mount it with `nest_service`; the card then has that prefix.
     pub fn router(&self) -> Router {
         let app = self.clone();
-        Router::new().fallback_service(tower::service_fn(move |request: axum::extract::Request| {
-            app.route(request.headers()).clone().oneshot(request)
-        }))
+        Router::new().fallback_service(tower::service_fn(
+            move |mut request: axum::extract::Request| {
+                request.extensions_mut().insert(app.budget.clone());
+                app.route(request.headers()).clone().oneshot(request)
+            },
+        ))
     }
 
     /// The service behind the routes, for mounting one binding alone or a binding of your own.

@@ -1,25 +1,29 @@
 //! The one-port server, and its settings.
 
+mod activity;
 mod advertise;
 #[cfg(feature = "agentcore")]
 mod agentcore;
 mod app;
 mod connection;
 mod cork;
+mod exchange;
 mod exposure;
 mod gateway;
+mod memory;
 mod readiness;
 mod routes;
 mod running;
 #[cfg(feature = "auth")]
 mod signing;
+mod slots;
 
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
 use a2akit_core::{A2aService, AgentCard, AgentInterface, Binding, Limits};
-use a2akit_engine::store::{MemoryStore, Store};
+use a2akit_engine::store::Store;
 use a2akit_engine::{Agent, Executor, Settings, Tenants};
 use tokio::net::{TcpListener, ToSocketAddrs};
 
@@ -47,7 +51,7 @@ enum Source {
 #[must_use]
 pub struct Server {
     source: Source,
-    store: Option<Arc<dyn Store>>,
+    memory: memory::Memory,
     settings: Settings,
     limits: Limits,
     bindings: Vec<Binding>,
@@ -87,7 +91,7 @@ impl Server {
     fn from_source(source: Source) -> Self {
         Self {
             source,
-            store: None,
+            memory: memory::Memory::default(),
             settings: Settings::default(),
             limits: Limits::default(),
             bindings: crate::compiled_bindings(),
@@ -103,9 +107,9 @@ impl Server {
         }
     }
 
-    /// Where tasks are kept. Default: a [`MemoryStore`].
+    /// Where tasks are kept. Default: a [`MemoryStore`](crate::store::MemoryStore).
     pub fn store(mut self, store: Arc<dyn Store>) -> Self {
-        self.store = Some(store);
+        self.memory.store = Some(store);
         self
     }
 
@@ -196,7 +200,7 @@ impl fmt::Debug for Server {
 impl Source {
     fn start(
         self,
-        store: Option<Arc<dyn Store>>,
+        memory: memory::Memory,
         settings: Settings,
     ) -> (Arc<dyn A2aService>, Option<a2akit_engine::Engine>) {
         match self {
@@ -204,8 +208,7 @@ impl Source {
                 (Arc::new(gateway::Gateway { inner, versions: settings.versions }), None)
             }
             Self::Agents(start) => {
-                let engine =
-                    start(store.unwrap_or_else(|| Arc::new(MemoryStore::default())), settings);
+                let engine = start(memory.into_store(), settings);
                 (Arc::new(engine.clone()), Some(engine))
             }
         }

@@ -3,7 +3,7 @@
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use a2akit_core::{Limits, Version};
+use a2akit_core::{Limits, Meter, Version};
 use a2akit_http::JSON;
 use a2akit_http::server::{error_response, read_bytes, status_json};
 use axum::Router;
@@ -59,8 +59,9 @@ async fn read_within_limits(
     request: Request,
     next: Next,
 ) -> Response {
-    let (head, body) = request.into_parts();
-    match read_bytes(&head.headers, body, &limits).await {
+    let (mut head, body) = request.into_parts();
+    let meter = Meter::attach(&mut head.extensions);
+    match read_bytes(&meter, &head.headers, body, &limits).await {
         Ok(bytes) => next.run(Request::from_parts(head, bytes.into())).await,
         Err(error) => {
             error_response(&error, Version::default(), JSON, status_json(&error).to_string())

@@ -12,6 +12,8 @@ mod durability;
 mod exec;
 mod gateway;
 mod interop;
+#[cfg(unix)]
+mod limits;
 mod proxy;
 mod run;
 mod security;

@@ -13,9 +13,11 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 
-use super::share::Holdings;
+use super::share::{Claim, Holdings};
+use super::shared::SharedReplies;
+use super::turns::turns;
 use crate::{Error, ErrorKind, Result};
 
 const RETRY_AFTER: Duration = Duration::from_secs(1);
@@ -27,11 +29,30 @@ pub(super) struct Pool {
     freed: Notify,
     /// How many listen to `freed`. With none, as is usual, freeing skips its lock.
     listeners: AtomicUsize,
+    pub(super) turns: Arc<Semaphore>,
+}
+
+/// What the accounts of one tenant share, or those of the connections from one address.
+pub(super) struct Group {
+    held: AtomicU64,
+    pub(super) turns: Semaphore,
+}
+
+impl Default for Group {
+    fn default() -> Self {
+        Self { held: AtomicU64::new(0), turns: turns() }
+    }
 }
 
 impl Pool {
     pub(super) fn new(limit: u64) -> Self {
-        Self { limit, used: Mutex::new(0), freed: Notify::new(), listeners: AtomicUsize::new(0) }
+        Self {
+            limit,
+            used: Mutex::new(0),
+            freed: Notify::new(),
+            listeners: AtomicUsize::new(0),
+            turns: Arc::new(turns()),
+        }
     }
 
     pub(super) fn limit(&self) -> u64 {
@@ -61,18 +82,27 @@ impl Drop for Listening<'_> {
 
 /// One caller's part of a [`Budget`](super::Budget). A clone is the same account.
 #[derive(Clone)]
-pub struct Account(Arc<Inner>);
+pub struct Account(pub(super) Arc<Inner>);
 
-struct Inner {
-    pool: Arc<Pool>,
-    tenant_held: Arc<AtomicU64>,
+pub(super) struct Inner {
+    pub(super) pool: Arc<Pool>,
+    pub(super) tenant: Arc<Group>,
     held: AtomicU64,
     line: tokio::sync::Mutex<()>,
+    pub(super) turns: Semaphore,
+    pub(super) replies: SharedReplies,
 }
 
 impl Account {
-    pub(super) fn new(pool: Arc<Pool>, tenant_held: Arc<AtomicU64>) -> Self {
-        Self(Arc::new(Inner { pool, tenant_held, held: 0.into(), line: Default::default() }))
+    pub(super) fn new(pool: Arc<Pool>, tenant: Arc<Group>) -> Self {
+        Self(Arc::new(Inner {
+            pool,
+            tenant,
+            held: AtomicU64::new(0),
+            line: tokio::sync::Mutex::default(),
+            turns: turns(),
+            replies: SharedReplies::default(),
+        }))
     }
 
     /// Whether anything but the budget's own table refers to it.
@@ -105,14 +135,14 @@ impl Account {
         Ok(charge)
     }
 
-    fn try_take(&self, bytes: u64) -> bool {
+    fn try_take(&self, bytes: u64, claim: Claim) -> bool {
         let mut used = self.0.pool.used.lock();
         let after = Holdings {
             everyone: used.saturating_add(bytes),
-            tenant: self.0.tenant_held.load(Relaxed).saturating_add(bytes),
+            tenant: self.0.tenant.held.load(Relaxed).saturating_add(bytes),
             caller: self.held().saturating_add(bytes),
         };
-        let fits = after.fit(self.0.pool.limit);
+        let fits = after.fit(self.0.pool.limit, claim);
         if fits {
             self.take(&mut used, bytes);
         }
@@ -121,7 +151,7 @@ impl Account {
 
     fn take(&self, used: &mut u64, bytes: u64) {
         *used += bytes;
-        self.0.tenant_held.fetch_add(bytes, Relaxed);
+        self.0.tenant.held.fetch_add(bytes, Relaxed);
         self.0.held.fetch_add(bytes, Relaxed);
     }
 
@@ -129,7 +159,7 @@ impl Account {
         let pool = &self.0.pool;
         let mut used = pool.used.lock();
         *used -= bytes;
-        self.0.tenant_held.fetch_sub(bytes, Relaxed);
+        self.0.tenant.held.fetch_sub(bytes, Relaxed);
         self.0.held.fetch_sub(bytes, Relaxed);
         drop(used);
         if pool.listeners.load(SeqCst) > 0 {
@@ -137,9 +167,9 @@ impl Account {
         }
     }
 
-    fn refusal(&self, bytes: u64) -> Error {
+    fn refusal(&self, bytes: u64, claim: Claim) -> Error {
         let limit = self.0.pool.limit;
-        if !Holdings::alone(bytes).fit(limit) {
+        if !Holdings::alone(bytes).fit(limit, claim) {
             let problem = format!(
                 "this needs {bytes} bytes of memory, and the server allows a caller {}",
                 limit / 2
@@ -181,12 +211,16 @@ impl Charge {
 
     /// Makes the charge `bytes` in all. Shrinking always succeeds, and a refusal changes nothing.
     pub fn resize(&mut self, bytes: u64) -> Result<()> {
+        self.resize_as(bytes, Claim::New)
+    }
+
+    pub(super) fn resize_as(&mut self, bytes: u64, claim: Claim) -> Result<()> {
         if bytes <= self.bytes {
             self.force(bytes);
-        } else if self.account.try_take(bytes - self.bytes) {
+        } else if self.account.try_take(bytes - self.bytes, claim) {
             self.bytes = bytes;
         } else {
-            return Err(self.account.refusal(bytes));
+            return Err(self.account.refusal(bytes, claim));
         }
         Ok(())
     }
@@ -209,7 +243,7 @@ impl Charge {
         let _listening = Listening::to(&account.pool);
         loop {
             let freed = account.pool.freed.notified();
-            if self.account.try_take(bytes - self.bytes) {
+            if self.account.try_take(bytes - self.bytes, Claim::New) {
                 self.bytes = bytes;
                 return;
             }

@@ -7,6 +7,7 @@ mod codecs;
 mod decoders;
 mod errors;
 mod fold;
+mod meter;
 mod protojson;
 mod v03;
 mod validate;

@@ -59,6 +59,14 @@ proptest! {
     }
 
     #[test]
+    fn json_is_weighed_before_it_is_decoded(data in table()) {
+        let text = serde_json::to_vec(&data).unwrap();
+        let (_, held) = measured(|| json::from_slice::<Value>(&text).unwrap());
+        let weight = size_of::<Value>() as u64 + json::weigh(&text, usize::MAX).unwrap();
+        prop_assert!(weight <= 3 * held && held <= 2 * weight, "{weight} for {held}");
+    }
+
+    #[test]
     fn long_ids_and_secrets_are_weighed(mut config in push_config(), length in 0..100_000_usize) {
         config.token = Some("t".repeat(length + 1));
         assert_true_decoded_and_cloned(&config);

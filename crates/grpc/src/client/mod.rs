@@ -17,7 +17,7 @@ use hyper_util::client::legacy::Client;
 use tonic::body::Body;
 use tonic::codec::EncodeBody;
 
-use crate::codec::{Codec, Encoded, unsupported};
+use crate::codec::{Codec, check_reply, unsupported};
 use crate::framing::{self, Reader, Writer};
 use crate::status;
 pub use builder::GrpcTransportBuilder;
@@ -132,9 +132,8 @@ impl GrpcTransport {
         headers.extend(reader.trailers().await);
         finished(headers)?;
         let message = message.ok_or_else(|| bad_answer("the reply has no message"))?;
-        self.codec
-            .read_answer(operation, Encoded::new(&message, self.limits.reply_values))
-            .map_err(unreadable)
+        check_reply(self.codec, operation, &message, self.limits.reply_values)?;
+        self.codec.read_answer(operation, &message).map_err(unreadable)
     }
 }
 
@@ -176,7 +175,9 @@ fn events(codec: &'static dyn Codec, reader: Reader, values: usize) -> EventStre
         let Some(message) = reader.next().await? else {
             return finished(&mut reader.trailers().await).map(|()| None);
         };
-        let item = codec.read_event(Encoded::new(&message, values)).map_err(unreadable)?;
+        // Both streaming methods answer with the same message.
+        check_reply(codec, Operation::SubscribeToTask, &message, values)?;
+        let item = codec.read_event(&message).map_err(unreadable)?;
         Ok(Some((item, reader)))
     });
     events.boxed()

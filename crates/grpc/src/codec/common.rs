@@ -3,14 +3,14 @@
 /// A codec's `read_call` and `write_call`, from each operation's request message.
 macro_rules! requests {
     ($($operation:ident($request:ident),)*) => {
-        fn read_call(&self, operation: Operation, bytes: Encoded<'_>) -> Result<Call> {
+        fn read_call(&self, operation: Operation, bytes: &[u8]) -> Result<Call> {
             match operation {
                 $(Operation::$operation => read::<pb::$request, _>(bytes).map(Call::$operation),)*
                 _ => Err(unsupported(self.version(), operation)),
             }
         }
 
-        fn write_call(&self, call: Call, out: &mut EncodeBuf<'_>) -> Result<()> {
+        fn write_call(&self, call: Call, out: &mut Vec<u8>) -> Result<()> {
             match call {
                 $(Call::$operation(request) => write::<pb::$request, _>(request, out),)*
                 _ => Err(unsupported(self.version(), call.operation())),

@@ -1,45 +1,104 @@
-//! A message's bytes, with a cap on how many values they may decode to.
+//! Counting a message's values, and what they will weigh, before it is decoded.
+//!
+//! Only the schema tells a nested message from a file's bytes, so the count follows the schema. It
+//! reads as prost does. Where the message is broken it stops, since prost gets no further either,
+//! and prost then names the fault.
 
-use a2akit_core::{Error, Result};
-use bytes::Buf;
-use prost::Message;
+use a2akit_core::{Error, Operation, Result};
+use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
 
-/// prost reads a key, a length and a payload in one step each. An object's member takes the most,
-/// ten, so this admits whatever the JSON bindings do.
-const STEPS_PER_VALUE: usize = 10;
+use super::Codec;
+use super::schema::{Kind, SCHEMA, Shape};
 
-/// Only the schema tells a nested message from a file's bytes, so values cannot be counted ahead.
-/// Instead the decoder's steps are, and the input ends early when they run out.
-#[derive(Clone, Copy)]
-pub(crate) struct Encoded<'a> {
-    bytes: &'a [u8],
+/// prost gives up at 100 levels.
+const MAX_LEVELS: usize = 128;
+/// The first node of a map.
+const MAP_BYTES: u64 = 640;
+/// A place in a list or a map.
+const PLACE_BYTES: u64 = 64;
+/// A message of the protocol's own, such as a part.
+const MESSAGE_BYTES: u64 = 192;
+
+/// About what a request will weigh once decoded. One of more than `values` values is refused.
+#[cfg(feature = "server")]
+pub(crate) fn weigh_request(
+    codec: &dyn Codec,
+    operation: Operation,
+    bytes: &[u8],
     values: usize,
-    steps: usize,
+) -> Result<u64> {
+    weigh(SCHEMA.method(codec, operation)?.request, bytes, values)
 }
 
-impl<'a> Encoded<'a> {
-    pub(crate) fn new(bytes: &'a [u8], values: usize) -> Self {
-        Self { bytes, values, steps: values.saturating_mul(STEPS_PER_VALUE) }
+/// Refuses an answer or an event of more than `values` values.
+#[cfg(feature = "client")]
+pub(crate) fn check_reply(
+    codec: &dyn Codec,
+    operation: Operation,
+    bytes: &[u8],
+    values: usize,
+) -> Result<()> {
+    // Each value takes a byte at least, so a short message is never read.
+    if bytes.len() <= values {
+        return Ok(());
     }
-
-    /// The outer error is that of the cap.
-    pub(super) fn decode<P: Message + Default>(mut self) -> Result<Result<P, prost::DecodeError>> {
-        let decoded = P::decode(&mut self);
-        if self.steps == 0 { Err(Error::too_many_values(self.values)) } else { Ok(decoded) }
-    }
+    weigh(SCHEMA.method(codec, operation)?.reply, bytes, values).map(drop)
 }
 
-impl Buf for Encoded<'_> {
-    fn remaining(&self) -> usize {
-        self.bytes.len()
+fn weigh(shape: usize, bytes: &[u8], limit: usize) -> Result<u64> {
+    let mut count = Count { rest: bytes, values: 0, limit, weight: MESSAGE_BYTES };
+    count.message(SCHEMA.shape(shape), 0, 0);
+    if count.values > limit { Err(Error::too_many_values(limit)) } else { Ok(count.weight) }
+}
+
+struct Count<'a> {
+    rest: &'a [u8],
+    values: usize,
+    limit: usize,
+    weight: u64,
+}
+
+impl Count<'_> {
+    /// Reads fields until `end` bytes are left. `None` means that the count is over.
+    ///
+    /// A field that runs past that end is followed all the same, because prost decodes it before it
+    /// objects.
+    fn message(&mut self, shape: &Shape, end: usize, level: usize) -> Option<()> {
+        if shape.kind == Kind::Object && self.rest.len() > end {
+            self.weight += MAP_BYTES;
+        }
+        while self.rest.len() > end {
+            if self.values > self.limit || level > MAX_LEVELS {
+                return None;
+            }
+            self.field(shape, level)?;
+        }
+        Some(())
     }
 
-    fn chunk(&self) -> &[u8] {
-        self.bytes
+    fn field(&mut self, shape: &Shape, level: usize) -> Option<()> {
+        let (number, wire_type) = decode_key(&mut self.rest).ok()?;
+        let Some(field) = shape.field(number) else { return self.skip(number, wire_type) };
+        // The fields of a wrapper are the one value that was counted with the wrapper.
+        if shape.kind != Kind::Wrapper {
+            self.values += 1;
+            self.weight += PLACE_BYTES;
+        }
+        let Some(nested) = field.message.filter(|_| wire_type == WireType::LengthDelimited) else {
+            let before = self.rest.len();
+            self.skip(number, wire_type)?;
+            self.weight += (before - self.rest.len()).next_multiple_of(16) as u64;
+            return Some(());
+        };
+        let nested = SCHEMA.shape(nested);
+        if nested.kind == Kind::Protocol {
+            self.weight += MESSAGE_BYTES;
+        }
+        let length = usize::try_from(decode_varint(&mut self.rest).ok()?).ok()?;
+        self.message(nested, self.rest.len().checked_sub(length)?, level + 1)
     }
 
-    fn advance(&mut self, count: usize) {
-        self.steps = self.steps.saturating_sub(1);
-        self.bytes = if self.steps == 0 { &[] } else { &self.bytes[count..] };
+    fn skip(&mut self, number: u32, wire_type: WireType) -> Option<()> {
+        skip_field(wire_type, number, &mut self.rest, DecodeContext::default()).ok()
     }
 }

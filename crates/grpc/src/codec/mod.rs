@@ -6,6 +6,7 @@ mod wire;
 mod common;
 
 mod encoded;
+mod schema;
 mod v03;
 mod v10;
 mod well_known;
@@ -14,9 +15,13 @@ use a2akit_core::{
     Answer, Call, Error, ErrorKind, EventStream, Operation, Result, StreamItem, Version,
 };
 use prost::Message;
-use tonic::codec::EncodeBuf;
 
-pub(crate) use encoded::Encoded;
+#[cfg(feature = "client")]
+pub(crate) use encoded::check_reply;
+#[cfg(feature = "server")]
+pub(crate) use encoded::weigh_request;
+#[cfg(feature = "server")]
+pub(crate) use schema::DESCRIPTORS;
 pub(crate) use v03::V0_3;
 pub(crate) use v10::V1_0;
 use wire::Wire;
@@ -29,13 +34,13 @@ pub(crate) trait Codec: Send + Sync {
     /// The operation's method, if this version has one.
     fn method(&self, operation: Operation) -> Option<&'static str>;
 
-    fn read_call(&self, operation: Operation, bytes: Encoded<'_>) -> Result<Call>;
-    fn read_answer(&self, operation: Operation, bytes: Encoded<'_>) -> Result<Answer>;
-    fn read_event(&self, bytes: Encoded<'_>) -> Result<StreamItem>;
+    fn read_call(&self, operation: Operation, bytes: &[u8]) -> Result<Call>;
+    fn read_answer(&self, operation: Operation, bytes: &[u8]) -> Result<Answer>;
+    fn read_event(&self, bytes: &[u8]) -> Result<StreamItem>;
 
-    fn write_call(&self, call: Call, out: &mut EncodeBuf<'_>) -> Result<()>;
-    fn write_answer(&self, answer: Answer, out: &mut EncodeBuf<'_>) -> Result<()>;
-    fn write_event(&self, item: StreamItem, out: &mut EncodeBuf<'_>) -> Result<()>;
+    fn write_call(&self, call: Call, out: &mut Vec<u8>) -> Result<()>;
+    fn write_answer(&self, answer: Answer, out: &mut Vec<u8>) -> Result<()>;
+    fn write_event(&self, item: StreamItem, out: &mut Vec<u8>) -> Result<()>;
 
     /// Readies a call for `write_call`, or refuses it while nothing has been sent.
     fn pack_call(&self, _: &mut Call) -> Result<()> {
@@ -54,13 +59,13 @@ pub(crate) trait Codec: Send + Sync {
 }
 
 /// Reads the protobuf message `P` as its model.
-fn read<P: Message + Default + Wire<M>, M>(bytes: Encoded<'_>) -> Result<M> {
+fn read<P: Message + Default + Wire<M>, M>(bytes: &[u8]) -> Result<M> {
     Ok(parse::<P>(bytes)?.into_model()?)
 }
 
 /// Decodes from a slice, which copies: a small stored file must not keep a large request alive.
-fn parse<P: Message + Default>(bytes: Encoded<'_>) -> Result<P> {
-    bytes.decode::<P>()?.map_err(|error| {
+fn parse<P: Message + Default>(bytes: &[u8]) -> Result<P> {
+    P::decode(bytes).map_err(|error| {
         let problem = match error.to_string() {
             text if text.ends_with("recursion limit reached") => {
                 format!("JSON nests deeper than the limit of {} levels", a2akit_core::MAX_DEPTH)
@@ -72,11 +77,11 @@ fn parse<P: Message + Default>(bytes: Encoded<'_>) -> Result<P> {
 }
 
 /// Writes a model as the protobuf message `P`.
-fn write<P: Message + Wire<M>, M>(model: M, out: &mut EncodeBuf<'_>) -> Result<()> {
+fn write<P: Message + Wire<M>, M>(model: M, out: &mut Vec<u8>) -> Result<()> {
     put(&P::from_model(model), out)
 }
 
-fn put(message: &impl Message, out: &mut EncodeBuf<'_>) -> Result<()> {
+fn put(message: &impl Message, out: &mut Vec<u8>) -> Result<()> {
     out.reserve(message.encoded_len());
     message.encode(out).map_err(|error| Error::new(ErrorKind::Internal, error.to_string()))
 }

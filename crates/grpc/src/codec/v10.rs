@@ -1,10 +1,9 @@
 //! A2A 1.0: the package `lf.a2a.v1`, which the model mirrors.
 
 use a2akit_core::{self as model, Answer, Call, Content, Operation, Result, StreamItem, Version};
-use tonic::codec::EncodeBuf;
 
 use super::wire::{Fault, Wire, field, one_of};
-use super::{Codec, Encoded, parse, read, unsupported, write};
+use super::{Codec, parse, read, unsupported, write};
 use crate::generated::v10 as pb;
 
 pub(crate) struct V1_0;
@@ -40,7 +39,7 @@ impl Codec for V1_0 {
         GetExtendedAgentCard(GetExtendedAgentCardRequest),
     }
 
-    fn read_answer(&self, operation: Operation, bytes: Encoded<'_>) -> Result<Answer> {
+    fn read_answer(&self, operation: Operation, bytes: &[u8]) -> Result<Answer> {
         use Operation::*;
         match operation {
             SendMessage => read::<pb::SendMessageResponse, _>(bytes).map(Answer::Sent),
@@ -61,7 +60,7 @@ impl Codec for V1_0 {
         }
     }
 
-    fn write_answer(&self, answer: Answer, out: &mut EncodeBuf<'_>) -> Result<()> {
+    fn write_answer(&self, answer: Answer, out: &mut Vec<u8>) -> Result<()> {
         match answer {
             Answer::Sent(response) => write::<pb::SendMessageResponse, _>(response, out),
             Answer::Task(task) => write::<pb::Task, _>(task, out),
@@ -76,11 +75,11 @@ impl Codec for V1_0 {
         }
     }
 
-    fn read_event(&self, bytes: Encoded<'_>) -> Result<StreamItem> {
+    fn read_event(&self, bytes: &[u8]) -> Result<StreamItem> {
         read::<pb::StreamResponse, model::Event>(bytes).map(StreamItem::new)
     }
 
-    fn write_event(&self, item: StreamItem, out: &mut EncodeBuf<'_>) -> Result<()> {
+    fn write_event(&self, item: StreamItem, out: &mut Vec<u8>) -> Result<()> {
         write::<pb::StreamResponse, _>(item.into_event(), out)
     }
 }

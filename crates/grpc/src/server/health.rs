@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use a2akit_core::A2aService;
 use futures_util::stream::{self, BoxStream};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 use tonic::{Request, Response, Status};
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_server::Health;
@@ -16,18 +18,38 @@ use crate::codec::{V0_3, V1_0};
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
-pub(super) struct Readiness(pub(super) Arc<dyn A2aService>);
+pub(super) struct Readiness {
+    service: Arc<dyn A2aService>,
+    /// The last answer that a watch got, and when.
+    watched: Arc<Mutex<Option<(Instant, ServingStatus)>>>,
+}
 
 impl Readiness {
-    async fn status(&self, service: &str) -> ServingStatus {
-        match service {
-            "" | V1_0::SERVICE | V0_3::SERVICE => match self.0.ready().await {
-                Ok(()) => ServingStatus::Serving,
-                Err(_) => ServingStatus::NotServing,
-            },
-            _ => ServingStatus::ServiceUnknown,
+    pub(super) fn new(service: Arc<dyn A2aService>) -> Self {
+        Self { service, watched: Arc::default() }
+    }
+
+    async fn status(&self) -> ServingStatus {
+        match self.service.ready().await {
+            Ok(()) => ServingStatus::Serving,
+            Err(_) => ServingStatus::NotServing,
         }
     }
+
+    /// Anyone may open thousands of watches, and asking may cost a query, so they share each answer.
+    async fn recent_status(&self) -> ServingStatus {
+        let mut watched = self.watched.lock().await;
+        if let Some((_, status)) = watched.filter(|(at, _)| at.elapsed() < WATCH_INTERVAL) {
+            return status;
+        }
+        let status = self.status().await;
+        *watched = Some((Instant::now(), status));
+        status
+    }
+}
+
+fn is_known(service: &str) -> bool {
+    matches!(service, "" | V1_0::SERVICE | V0_3::SERVICE)
 }
 
 #[async_trait::async_trait]
@@ -38,23 +60,27 @@ impl Health for Readiness {
         &self,
         request: Request<HealthCheckRequest>,
     ) -> Result<Response<HealthCheckResponse>, Status> {
-        match self.status(&request.get_ref().service).await {
-            ServingStatus::ServiceUnknown => Err(Status::not_found("no such gRPC service")),
-            status => Ok(Response::new(HealthCheckResponse { status: status.into() })),
+        if !is_known(&request.get_ref().service) {
+            return Err(Status::not_found("no such gRPC service"));
         }
+        Ok(Response::new(HealthCheckResponse { status: self.status().await.into() }))
     }
 
     async fn watch(
         &self,
         request: Request<HealthCheckRequest>,
     ) -> Result<Response<Self::WatchStream>, Status> {
-        let start = (self.clone(), request.into_inner().service, None);
-        let changes = stream::unfold(start, |(readiness, service, told)| async move {
+        let is_known = is_known(&request.get_ref().service);
+        let changes = stream::unfold((self.clone(), None), move |(readiness, told)| async move {
             loop {
-                let status = readiness.status(&service).await;
+                let status = if is_known {
+                    readiness.recent_status().await
+                } else {
+                    ServingStatus::ServiceUnknown
+                };
                 if told != Some(status) {
                     let response = HealthCheckResponse { status: status.into() };
-                    return Some((Ok(response), (readiness, service, Some(status))));
+                    return Some((Ok(response), (readiness, Some(status))));
                 }
                 tokio::time::sleep(WATCH_INTERVAL).await;
             }

@@ -1,6 +1,9 @@
 //! The gRPC server, and the ways to mount it.
 
 mod health;
+mod message;
+mod public;
+mod replies;
 mod respond;
 
 use std::convert::Infallible;
@@ -9,6 +12,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use a2akit_core::{A2aService, Limits};
+use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, StatusCode, header};
@@ -18,10 +22,8 @@ use tonic::service::Routes;
 use tonic_health::pb::health_server::HealthServer;
 use tower::BoxError;
 
-use crate::codec::{Codec, V0_3, V1_0};
+use crate::codec::{Codec, DESCRIPTORS, V0_3, V1_0};
 use respond::Responder;
-
-const DESCRIPTORS: &[u8] = include_bytes!("../generated/a2a.binpb");
 
 /// Serves an [`A2aService`] over gRPC.
 ///
@@ -87,12 +89,22 @@ impl GrpcServer {
                 .register_encoded_file_descriptor_set(DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
+        let generated = "the descriptors are generated";
+        let v1 = reflection().build_v1().expect(generated);
+        let v1alpha = reflection().build_v1alpha().expect(generated);
+        let health = HealthServer::new(health::Readiness::new(self.service.clone()));
+        let limited = |routes: Routes, bytes| {
+            let limits = from_fn_with_state((self.limits, bytes), public::within_limits);
+            routes.into_axum_router().reset_fallback().route_layer(limits)
+        };
+        let health = Routes::new(health.max_decoding_message_size(public::REQUEST_BYTES));
+        let reflection = Routes::new(v1.max_decoding_message_size(public::REQUEST_BYTES))
+            .add_service(v1alpha.max_decoding_message_size(public::REQUEST_BYTES));
         Routes::new(self.v1_0())
             .add_service(self.v0_3())
-            .add_service(HealthServer::new(health::Readiness(self.service.clone())))
-            .add_service(reflection().build_v1().expect("the descriptors are generated"))
-            .add_service(reflection().build_v1alpha().expect("the descriptors are generated"))
             .into_axum_router()
+            .merge(limited(health, public::HEALTH_BYTES))
+            .merge(limited(reflection, public::REFLECTION_BYTES))
             .fallback(no_such_service)
     }
 

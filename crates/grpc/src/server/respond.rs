@@ -5,17 +5,17 @@ use std::time::Instant;
 
 use a2akit_core::{
     A2aService, Answer, AuthenticationInfo, Binding, Call, CallContext, Error, ErrorKind,
-    EventStream, Limits, Operation, Result,
+    EventStream, Limits, Meter, Operation, Result,
 };
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use http::{HeaderMap, HeaderValue, Request, Response, StatusCode, header};
-use tonic::Status;
 use tonic::body::Body;
-use tonic::codec::{CompressionEncoding, EncodeBody};
+use tonic::codec::CompressionEncoding;
 
-use crate::codec::{Codec, Encoded};
-use crate::framing::{self, Reader, Writer};
-use crate::status;
+use super::message::read_message;
+use super::replies::Replies;
+use crate::codec::{Codec, weigh_request};
+use crate::{framing, status};
 
 pub(super) struct Responder {
     pub(super) service: Arc<dyn A2aService>,
@@ -47,23 +47,26 @@ impl Responder {
         let deadline = timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let mut context = CallContext::from_request(head, Binding::Grpc, codec.version());
         context.deadline = deadline;
+        let meter = Meter::attach(&mut context.values);
 
         let reply = framing::before(deadline, async {
-            let call = self.read(operation, encoding, body).await?;
+            let call = self.read(&meter, operation, encoding, body).await?;
             self.service.call(context, call).await
         });
         let reply = reply.await?;
 
-        let mut response = Response::new(match reply.value {
+        let mut out = meter.reply(Some(operation));
+        let replies = match reply.value {
             Answer::Stream(events) => {
-                let events = until(deadline, codec.events_to_send(events));
-                let events = events.map_err(|error| status::from_error(&error));
-                encode(Writer { codec, write: Codec::write_event }, events)
+                Replies::stream(codec, out, until(deadline, codec.events_to_send(events)))
             }
             answer => {
-                encode(Writer { codec, write: Codec::write_answer }, stream::iter([Ok(answer)]))
+                let write = move |answer, out: &mut Vec<u8>| codec.write_answer(answer, out);
+                let message = out.encode(answer, write).await?;
+                Replies::one(codec, out, message)
             }
-        });
+        };
+        let mut response = Response::new(Body::new(replies));
         *response.headers_mut() = reply.meta.response_headers(codec.version());
         response.headers_mut().insert(header::CONTENT_TYPE, framing::CONTENT_TYPE);
         Ok(response)
@@ -80,30 +83,22 @@ impl Responder {
 
     async fn read(
         &self,
+        meter: &Meter,
         operation: Operation,
         encoding: Option<CompressionEncoding>,
         body: Body,
     ) -> Result<Call> {
-        let Limits { request_bytes, body_timeout, .. } = self.limits;
-        let message = tokio::time::timeout(body_timeout, async {
-            let mut reader =
-                Reader::inflating(body, encoding, request_bytes, ErrorKind::InvalidRequest);
-            match (reader.next().await?, reader.next().await?) {
-                (Some(message), None) => Ok(message),
-                _ => Err(Error::new(ErrorKind::InvalidRequest, "send exactly one gRPC message")),
-            }
-        });
-        let message = message.await.map_err(|_| {
-            Error::new(
-                ErrorKind::Timeout,
-                format!("the request took over {body_timeout:?} to send"),
-            )
-        })??;
-        let mut call =
-            self.codec.read_call(operation, Encoded::new(&message, self.limits.request_values))?;
-        self.codec.unpack_call(&mut call)?;
-        drop_empty_authentication(&mut call);
-        Ok(call)
+        let message = read_message(meter, body, encoding, &self.limits).await?;
+        let codec = self.codec;
+        let values = self.limits.request_values;
+        let weigh = move |message: &[u8]| weigh_request(codec, operation, message, values);
+        let decode = move |message: &[u8]| {
+            let mut call = codec.read_call(operation, message)?;
+            codec.unpack_call(&mut call)?;
+            drop_empty_authentication(&mut call);
+            Ok(call)
+        };
+        meter.decode(message, weigh, decode).await?
     }
 }
 
@@ -146,11 +141,4 @@ fn until(deadline: Option<Instant>, events: EventStream) -> EventStream {
         let next = framing::before(Some(deadline), async { events.next().await.transpose() });
         Ok(next.await?.map(|item| (item, events)))
     }))
-}
-
-fn encode<T: Send + 'static>(
-    writer: Writer<T>,
-    items: impl Stream<Item = Result<T, Status>> + Send + 'static,
-) -> Body {
-    Body::new(EncodeBody::new_server(writer, items, None, Default::default(), None))
 }

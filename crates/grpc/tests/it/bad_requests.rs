@@ -117,3 +117,40 @@ async fn unknown_fields_are_ignored() {
         raw(&GrpcServer::new(Scripted::echo()).router(), request(SEND, body)).await;
     assert_eq!((status.code(), reply), (Code::Ok, frame(&known).into()));
 }
+
+/// A length-delimited field.
+fn field(number: u8, content: &[u8]) -> Vec<u8> {
+    let mut bytes = vec![number << 3 | 2];
+    prost::encode_length_delimiter(content.len(), &mut bytes).unwrap();
+    [&bytes, content].concat()
+}
+
+async fn with_100_values(message: &[u8]) -> Status {
+    let mut limits = Limits::default();
+    limits.request_values = 100;
+    let router = GrpcServer::new(Scripted::echo()).limits(limits).router();
+    raw(&router, request(SEND, frame(message))).await.1
+}
+
+#[tokio::test]
+async fn a_cut_number_after_any_count_of_unknown_fields_is_invalid() {
+    for count in 0..1100 {
+        let message = [&b"\x78\x00".repeat(count)[..], b"\x80\x80"].concat();
+        check(with_100_values(&message).await, Code::InvalidArgument, "INVALID_PARAMS", "varint");
+    }
+}
+
+#[tokio::test]
+async fn values_are_counted_wherever_the_decoder_would_find_them() {
+    let parts = field(5, &field(1, b"")).repeat(200);
+    let in_plain_sight = field(2, &parts);
+    let after_a_group = [&b"\x7b\x08\x01\x7c"[..], &in_plain_sight].concat();
+    // The message claims one byte, and its first field runs far past that.
+    let list = field(4, &field(6, &field(1, b"").repeat(200)));
+    let past_the_end = [&b"\x12\x01"[..], &field(5, &list)].concat();
+    for message in [in_plain_sight, after_a_group, past_the_end] {
+        check(with_100_values(&message).await, Code::ResourceExhausted, "TOO_LARGE", "100 values");
+    }
+    let in_a_file = field(2, &field(5, &field(2, &parts)));
+    assert_eq!(with_100_values(&in_a_file).await.code(), Code::Ok);
+}

@@ -8,7 +8,8 @@ use std::time::{Duration, SystemTime};
 use a2akit_core::codec::{self, Codec};
 use a2akit_core::v03::SchemeForm;
 use a2akit_core::{
-    A2aService, AgentCard, AgentInterface, Binding, CallContext, Error, ErrorKind, Result, Version,
+    A2aService, AgentCard, AgentInterface, Binding, CallContext, Error, ErrorKind, Meter, Result,
+    Version,
 };
 use axum::extract::Request;
 use axum::response::Response;
@@ -119,6 +120,7 @@ impl Cards {
         let known_tags = context.header(IF_NONE_MATCH.as_str()).map(str::to_owned);
         let known_since = context.header(IF_MODIFIED_SINCE.as_str()).and_then(|at| at.parse().ok());
 
+        let sender = Meter::sender(&context.values);
         let mut card = self.service.card(context).await?;
         if http_only {
             keep_http_interfaces(&mut card.value)?;
@@ -132,7 +134,7 @@ impl Cards {
             None => known_since.is_some_and(|since: HttpDate| since >= modified),
         };
 
-        let mut response = response(&card.meta, version, JSON, body);
+        let mut response = response(&card.meta, version, JSON, sender.keep(body));
         let lifetime = format!("max-age={}", self.options.max_age.as_secs());
         for (name, value) in
             [(ETAG, tag), (LAST_MODIFIED, modified.to_string()), (CACHE_CONTROL, lifetime)]

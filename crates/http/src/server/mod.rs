@@ -1,66 +1,24 @@
 //! Reading requests and writing responses.
 
+mod body;
 mod card;
 mod encoding;
 mod sse;
 
-use std::error::Error as _;
+use std::convert::Infallible;
 
-use a2akit_core::{CallContext, Error, ErrorKind, Limits, ResponseMeta, Result, Version};
+use a2akit_core::{CallContext, Error, Outgoing, ResponseMeta, Result, Version};
 use axum::body::Body;
 use axum::response::Response;
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, CONTENT_TYPE, ORIGIN, RETRY_AFTER};
-use http::{HeaderMap, HeaderValue, StatusCode};
+use futures_util::stream;
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderValue, StatusCode};
 use serde_json::{Value, json};
 
+pub use body::{read_bytes, read_json};
 pub use card::{CardOptions, card_router, keep_http_interfaces, wants_http_card};
 pub use sse::{Encoder, stream_response};
-
-use self::encoding::Encoding;
-use crate::{A2A_JSON, JSON, names};
-
-/// Reads a JSON body, or an empty one, within the limits of size and time. It may be compressed.
-pub async fn read_body(headers: &HeaderMap, body: Body, limits: &Limits) -> Result<Bytes> {
-    let body = read_bytes(headers, body, limits).await?;
-    if body.is_empty() {
-        return Ok(body);
-    }
-    // A web page can post any other type, or none, to another origin without asking first.
-    let is_json = match headers.get(CONTENT_TYPE) {
-        None => !headers.contains_key(ORIGIN),
-        named => names(named, JSON) || names(named, A2A_JSON),
-    };
-    if !is_json {
-        let problem = format!("Content-Type must be {JSON} or {A2A_JSON}");
-        return Err(Error::new(ErrorKind::ContentTypeNotSupported, problem));
-    }
-    let body = match Encoding::of(headers)? {
-        Some(encoding) => encoding.inflate(&body, limits.request_bytes)?,
-        None => body,
-    };
-    a2akit_core::json::check_values(&body, limits.request_values)?;
-    Ok(crate::without_bom(body))
-}
-
-/// Reads any body as it was sent, within the limits of size and time.
-pub async fn read_bytes(headers: &HeaderMap, body: Body, limits: &Limits) -> Result<Bytes> {
-    let limit = limits.request_bytes;
-    let too_large =
-        || Error::new(ErrorKind::TooLarge, format!("the request is larger than {limit} bytes"));
-    let length = headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
-    if length.is_some_and(|length: u64| length > limit as u64) {
-        return Err(too_large());
-    }
-    let unread = |why| Error::new(ErrorKind::InvalidRequest, format!("the request's body {why}"));
-    tokio::time::timeout(limits.body_timeout, axum::body::to_bytes(body, limit))
-        .await
-        .map_err(|_| unread(format!("did not arrive within {:?}", limits.body_timeout)))?
-        .map_err(|error| match error.source() {
-            Some(cause) if cause.is::<http_body_util::LengthLimitError>() => too_large(),
-            _ => unread(format!("could not be read: {error}")),
-        })
-}
 
 /// The version that a request asks for, if that can be read. The service refuses one that cannot.
 pub fn asked_version(context: &CallContext) -> Option<Version> {
@@ -84,6 +42,17 @@ pub fn response(
     *response.headers_mut() = meta.response_headers(version);
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
     response
+}
+
+/// Gives a response the whole of `parts` as its body, one after another.
+pub fn with_body(mut response: Response, parts: impl IntoIterator<Item = Outgoing>) -> Response {
+    let mut pieces = parts.into_iter().flat_map(|mut part| std::iter::from_fn(move || part.pop()));
+    let first = pieces.next().unwrap_or_default();
+    let Some(second) = pieces.next() else { return response.map(|_| first.into()) };
+    let pieces: Vec<_> = [first, second].into_iter().chain(pieces).collect();
+    let length: usize = pieces.iter().map(Bytes::len).sum();
+    response.headers_mut().insert(CONTENT_LENGTH, length.into());
+    response.map(|_| Body::from_stream(stream::iter(pieces.into_iter().map(Ok::<_, Infallible>))))
 }
 
 /// A response with an error's status and headers, `Retry-After` among them.

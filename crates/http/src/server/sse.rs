@@ -6,7 +6,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use a2akit_core::codec::Codec;
-use a2akit_core::{Error, EventStream, ResponseMeta, Result, StreamItem};
+use a2akit_core::{Error, EventStream, Outgoing, ResponseMeta, Result, StreamItem};
 use axum::body::Body;
 use axum::response::Response;
 use bytes::Bytes;
@@ -14,15 +14,16 @@ use http::HeaderValue;
 use http_body::Frame;
 use tokio::time::{Sleep, sleep};
 
-/// Events that are ready together share a write, up to about this size.
-const WRITE_BYTES: usize = 32 << 10;
-
-/// A binding's JSON for the `data:` of each frame. It must be one line.
+/// What a binding puts in the `data:` of each frame, besides the event. It must be one line.
 pub trait Encoder: Send + Unpin + 'static {
-    /// Appends an event.
-    fn event(&mut self, item: StreamItem, out: &mut Vec<u8>) -> Result<()>;
+    /// Sees each event before it is encoded.
+    fn observe(&mut self, _item: &StreamItem) {}
+    /// Appends an event's JSON, in the binding's envelope if it has one.
+    fn event(&self, json: Bytes, out: &mut Outgoing) {
+        out.push(json);
+    }
     /// Appends the error that ends the stream.
-    fn error(&mut self, error: &Error, out: &mut Vec<u8>);
+    fn error(&self, error: &Error, out: &mut Vec<u8>);
 }
 
 /// A response that streams `events`, with a comment after each `heartbeat` of silence.
@@ -31,10 +32,12 @@ pub fn stream_response(
     codec: Codec,
     events: EventStream,
     encoder: impl Encoder,
+    out: Outgoing,
     heartbeat: Duration,
 ) -> Response {
     let silence = Box::pin(sleep(heartbeat));
-    let body = Body::new(Sse { events: Some(events), encoder, codec, heartbeat, silence });
+    let events = Events { stream: Some(events), closing: None, sequence: None, codec };
+    let body = Body::new(Sse { events, encoder, out, has_ended: false, heartbeat, silence });
     let mut response = super::response(meta, codec.version(), crate::EVENT_STREAM, body);
     let headers = response.headers_mut();
     headers.insert(http::header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
@@ -43,40 +46,91 @@ pub fn stream_response(
     response
 }
 
-/// It keeps no buffer between writes, so an idle stream is small.
-struct Sse<E> {
-    events: Option<EventStream>,
-    encoder: E,
+/// A service's events, with those that the version adds.
+struct Events {
+    stream: Option<EventStream>,
+    closing: Option<Box<StreamItem>>,
+    /// That of the event last taken.
+    sequence: Option<u64>,
     codec: Codec,
+}
+
+impl Events {
+    fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<StreamItem>>> {
+        let next = match (self.closing.take(), &mut self.stream) {
+            (Some(closing), _) => Some(*closing),
+            (None, Some(stream)) => ready!(stream.as_mut().poll_next(cx)?),
+            (None, None) => None,
+        };
+        if next.as_ref().is_none_or(|item| item.last) {
+            self.stream = None;
+        }
+        if let Some(item) = &next {
+            self.sequence = item.sequence;
+            self.closing = self.codec.closing_event(item).map(Box::new);
+        }
+        Poll::Ready(next.map(Ok))
+    }
+
+    fn stop(&mut self) {
+        self.stream = None;
+        self.closing = None;
+    }
+}
+
+struct Sse<E> {
+    events: Events,
+    encoder: E,
+    out: Outgoing,
+    has_ended: bool,
     heartbeat: Duration,
     silence: Pin<Box<Sleep>>,
 }
 
 impl<E: Encoder> Sse<E> {
-    fn write_item(&mut self, item: StreamItem, out: &mut Vec<u8>) -> Result<()> {
-        let closing = self.codec.closing_event(&item);
-        if item.last {
-            self.events = None;
+    /// Writes frames while events are ready. It is ready itself once there are no more to come.
+    fn poll_events(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let codec = self.events.codec;
+        while !self.out.is_full() {
+            let next = |cx: &mut Context<'_>| {
+                let next = self.events.poll_next(cx);
+                if let Poll::Ready(Some(Ok(item))) = &next {
+                    self.encoder.observe(item);
+                }
+                next
+            };
+            let write = move |item, out: &mut Vec<u8>| codec.write_event(item, out);
+            match ready!(self.out.poll_event(cx, next, write)) {
+                Some(Ok(json)) => self.write_event(json),
+                Some(Err(error)) => self.write_error(&error),
+                None => return Poll::Ready(()),
+            }
         }
-        if let Some(sequence) = item.sequence {
-            out.extend_from_slice(b"id: ");
-            crate::write_json(out, &sequence)?;
-            out.push(b'\n');
-        }
-        out.extend_from_slice(b"data: ");
-        self.encoder.event(item, out)?;
-        out.extend_from_slice(b"\n\n");
-        closing.map_or(Ok(()), |item| self.write_item(item, out))
+        Poll::Pending
     }
 
-    fn write_error(&mut self, error: &Error, out: &mut Vec<u8>) {
-        self.events = None;
-        if self.codec.conventions().has_error_frames {
-            out.extend_from_slice(b"event: error\n");
+    fn write_event(&mut self, json: Bytes) {
+        let text = self.out.text();
+        if let Some(sequence) = self.events.sequence {
+            text.extend_from_slice(b"id: ");
+            // A number cannot fail to serialise.
+            _ = crate::write_json(text, &sequence);
+            text.push(b'\n');
         }
-        out.extend_from_slice(b"data: ");
-        self.encoder.error(error, out);
-        out.extend_from_slice(b"\n\n");
+        text.extend_from_slice(b"data: ");
+        self.encoder.event(json, &mut self.out);
+        self.out.text().extend_from_slice(b"\n\n");
+    }
+
+    fn write_error(&mut self, error: &Error) {
+        self.events.stop();
+        let text = self.out.text();
+        if self.events.codec.conventions().has_error_frames {
+            text.extend_from_slice(b"event: error\n");
+        }
+        text.extend_from_slice(b"data: ");
+        self.encoder.error(error, text);
+        text.extend_from_slice(b"\n\n");
     }
 }
 
@@ -88,36 +142,21 @@ impl<E: Encoder> http_body::Body for Sse<E> {
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let mut out = Vec::new();
-        while out.len() < WRITE_BYTES
-            && let Some(events) = &mut self.events
-            && let Poll::Ready(next) = events.as_mut().poll_next(cx)
-        {
-            let Some(next) = next else {
-                self.events = None;
-                break;
-            };
-            let whole_frames = out.len();
-            out.reserve(512);
-            if let Err(error) = next.and_then(|item| self.write_item(item, &mut out)) {
-                out.truncate(whole_frames);
-                self.write_error(&error, &mut out);
-            }
+        if self.out.is_empty() {
+            self.has_ended = self.poll_events(cx).is_ready();
         }
-        if out.is_empty() {
-            if self.events.is_none() {
-                return Poll::Ready(None);
-            }
+        if self.out.is_empty() && !self.has_ended {
             ready!(self.silence.as_mut().poll(cx));
-            out.extend_from_slice(self.codec.conventions().heartbeat.as_bytes());
+            let heartbeat = self.events.codec.conventions().heartbeat;
+            self.out.text().extend_from_slice(heartbeat.as_bytes());
         }
         if let Some(next) = tokio::time::Instant::now().checked_add(self.heartbeat) {
             self.silence.as_mut().reset(next);
         }
-        Poll::Ready(Some(Ok(Frame::data(out.into()))))
+        Poll::Ready(self.out.pop().map(|piece| Ok(Frame::data(piece))))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.events.is_none()
+        self.has_ended && self.out.is_empty()
     }
 }

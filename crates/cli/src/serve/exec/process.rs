@@ -73,7 +73,7 @@ impl Process {
         if let (Some(mut stdin), Some(stderr)) = (child.stdin.take(), child.stderr.take()) {
             // A program need not read its input.
             pipes.spawn(async move { _ = stdin.write_all(input.as_bytes()).await });
-            pipes.spawn(log(stderr).in_current_span());
+            pipes.spawn(log(stderr, context.tenant.clone()).in_current_span());
         }
         Ok(Self {
             group: child.id(),
@@ -191,10 +191,13 @@ fn shell(line: &str) -> Command {
 }
 
 /// Stderr is for the operator, never the caller.
-async fn log(stderr: ChildStderr) {
+async fn log(stderr: ChildStderr, tenant: String) {
+    let tenant = Some(tenant.as_str()).filter(|name| !name.is_empty());
     let (mut stderr, mut line) = (BufReader::new(stderr), Vec::new());
     while let Ok(1..) = (&mut stderr).take(LOG_LINE_BYTES).read_until(b'\n', &mut line).await {
-        tracing::warn!(target: "program", "{}", String::from_utf8_lossy(&line).trim_end());
+        tracing::warn!(target: "program", tenant, "{}", String::from_utf8_lossy(&line).trim_end());
         line.clear();
+        // One read can hold thousands of lines, and requests must not wait for them all.
+        tokio::task::yield_now().await;
     }
 }

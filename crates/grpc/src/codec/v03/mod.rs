@@ -7,10 +7,9 @@ mod tasks;
 use a2akit_core::v03::{Dialect, closing_update};
 use a2akit_core::{Answer, Call, Event, EventStream, Operation, Result, StreamItem, Version};
 use futures_util::{StreamExt, stream};
-use tonic::codec::EncodeBuf;
 
 use super::wire::Wire;
-use super::{Codec, Encoded, parse, put, read, unsupported, write};
+use super::{Codec, parse, put, read, unsupported, write};
 use crate::generated::v03::{self as pb, stream_response::Payload};
 
 pub(crate) struct V0_3(Dialect);
@@ -66,7 +65,7 @@ impl Codec for V0_3 {
         self.0.unpack(call)
     }
 
-    fn read_answer(&self, operation: Operation, bytes: Encoded<'_>) -> Result<Answer> {
+    fn read_answer(&self, operation: Operation, bytes: &[u8]) -> Result<Answer> {
         use Operation::*;
         let mut answer = match operation {
             SendMessage => read::<pb::SendMessageResponse, _>(bytes).map(Answer::Sent),
@@ -88,7 +87,7 @@ impl Codec for V0_3 {
         Ok(answer)
     }
 
-    fn write_answer(&self, mut answer: Answer, out: &mut EncodeBuf<'_>) -> Result<()> {
+    fn write_answer(&self, mut answer: Answer, out: &mut Vec<u8>) -> Result<()> {
         self.0.pack(&mut answer)?;
         match answer {
             Answer::Sent(response) => write::<pb::SendMessageResponse, _>(response, out),
@@ -103,7 +102,7 @@ impl Codec for V0_3 {
         }
     }
 
-    fn read_event(&self, bytes: Encoded<'_>) -> Result<StreamItem> {
+    fn read_event(&self, bytes: &[u8]) -> Result<StreamItem> {
         let response = parse::<pb::StreamResponse>(bytes)?;
         let is_final = matches!(&response.payload, Some(Payload::StatusUpdate(it)) if it.r#final);
         let mut event: Event = response.into_model()?;
@@ -113,7 +112,7 @@ impl Codec for V0_3 {
         Ok(item)
     }
 
-    fn write_event(&self, item: StreamItem, out: &mut EncodeBuf<'_>) -> Result<()> {
+    fn write_event(&self, item: StreamItem, out: &mut Vec<u8>) -> Result<()> {
         let (last, mut event) = (item.last, item.into_event());
         self.0.pack(&mut event)?;
         let mut response = pb::StreamResponse::from_model(event);

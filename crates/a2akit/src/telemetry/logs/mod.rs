@@ -1,11 +1,25 @@
 //! A ready-made subscriber: logs on stderr as text or JSON, and spans to a collector.
 
+mod queue;
+mod queued;
+
 use std::io::{self, IsTerminal};
+use std::sync::Arc;
+use std::time::Duration;
 
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, fmt};
 
+use self::queue::Queue;
+use self::queued::{Queued, SpanTenants};
+
+/// How long the last lines may hold up the end of the program.
+const LAST_LINES: Duration = Duration::from_secs(1);
+
 /// The settings of the process's `tracing` subscriber. A program with its own needs none of this.
+///
+/// Logging never waits for stderr. If that is read too slowly, lines are dropped, those of the
+/// busiest tenant and target first, and a warning says how many.
 ///
 /// ```no_run
 /// let _logs = a2akit::telemetry::Logs::new("warn,a2akit=info").json(true).install()?;
@@ -50,12 +64,19 @@ impl Logs {
         let filter =
             EnvFilter::try_from_default_env().or_else(|_| EnvFilter::try_new(&self.filter));
         let filter = filter.map_err(io::Error::other)?;
-        let lines = fmt::layer().with_writer(io::stderr);
-        let lines = match self.json {
-            true => lines.json().flatten_event(true).with_current_span(false).boxed(),
-            false if io::stderr().is_terminal() => lines.boxed(),
-            false => lines.with_ansi(false).boxed(),
+        let queue = Queue::start()?;
+        let lines = fmt::layer().with_writer(io::sink);
+        let lines = if self.json {
+            let lines = lines.json().flatten_event(true).with_current_span(false);
+            lines.map_event_format(|format| Queued { format, queue: queue.clone() }).boxed()
+        } else {
+            let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+            let has_colour = wants_colour && io::stderr().is_terminal();
+            let format =
+                Queued { format: fmt::format().with_ansi(has_colour), queue: queue.clone() };
+            lines.with_ansi(has_colour).event_format(format).boxed()
         };
+        let lines = lines.and_then(SpanTenants);
         let registry = tracing_subscriber::registry();
         #[cfg(feature = "otlp")]
         if let Some((endpoint, service)) = &self.otlp {
@@ -76,30 +97,34 @@ impl Logs {
                 .with(spans)
                 .try_init()
                 .map_err(io::Error::other)?;
-            return Ok(LogsGuard { provider: Some(provider) });
+            return Ok(LogsGuard { queue, provider: Some(provider) });
         }
         registry.with(lines).with(filter).try_init().map_err(io::Error::other)?;
         Ok(LogsGuard {
+            queue,
             #[cfg(feature = "otlp")]
             provider: None,
         })
     }
 }
 
-/// Keep it until the program ends. Dropping it sends the last spans, for up to five seconds.
+/// Keep it until the program ends. Dropping it sends the last spans, for up to five seconds,
+/// and writes the last lines, for up to one.
 #[derive(Debug)]
 #[must_use = "spans are no longer exported once this is dropped"]
 #[non_exhaustive]
 pub struct LogsGuard {
+    queue: Arc<Queue>,
     #[cfg(feature = "otlp")]
     provider: Option<opentelemetry_sdk::trace::SdkTracerProvider>,
 }
 
-#[cfg(feature = "otlp")]
 impl Drop for LogsGuard {
     fn drop(&mut self) {
+        #[cfg(feature = "otlp")]
         if let Some(Err(error)) = self.provider.as_ref().map(|provider| provider.shutdown()) {
             tracing::warn!(%error, "the last spans could not be exported");
         }
+        self.queue.flush(LAST_LINES);
     }
 }
