@@ -48,8 +48,9 @@ pub use a2akit_auth as auth;
 pub use a2akit_core::*;
 #[cfg(feature = "server")]
 pub use a2akit_engine::{
-    Agent, AllowedHost, ArtifactWriter, CallerLimits, Engine, Executor, ExecutorError, Outcome,
-    Request, Settings, TenantMap, Tenants, Turn, TurnScope, Work, store,
+    Agent, AllowedHost, ArtifactWriter, CallerLimits, Cause, Engine, Executor, ExecutorError,
+    Observation, Observer, Outcome, Request, Settings, SignalError, Signaled, TenantMap, Tenants,
+    Turn, TurnScope, Work, store,
 };
 #[cfg(feature = "grpc")]
 pub use a2akit_grpc as grpc;
@@ -75,7 +76,7 @@ pub mod prelude {
         Task, TaskState, async_trait,
     };
     #[cfg(feature = "server")]
-    pub use a2akit_engine::{Agent, Executor, Outcome, Request, Result, Turn, Work};
+    pub use a2akit_engine::{Agent, Cause, Executor, Outcome, Request, Result, Turn, Work};
 
     #[cfg(feature = "client")]
     pub use crate::Client;

@@ -68,6 +68,8 @@ pub use limits::{Limits, MAX_DEPTH};
 pub use model::*;
 pub use operation::{Answer, Call, Operation};
 pub use service::{A2aService, EventStream, StreamItem};
+#[doc(hidden)]
+pub use validate::validate_metadata;
 pub use version::{Binding, Version, VersionPolicy, select_interface};
 #[doc(hidden)]
 pub use weight::Weight;

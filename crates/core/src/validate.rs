@@ -91,6 +91,12 @@ impl Artifact {
     }
 }
 
+/// Checks metadata that is not within a message or an artifact.
+#[doc(hidden)]
+pub fn validate_metadata(value: &Metadata) -> Result<()> {
+    metadata(|| "metadata".into(), value)
+}
+
 fn push_config(prefix: &str, config: &TaskPushNotificationConfig) -> Result<()> {
     required(&format!("{prefix}url"), &config.url)?;
     short(&format!("{prefix}id"), &config.id)?;

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use a2akit_core::*;
+use a2akit_core::{
+    AgentCard, Call, Caller, Error, ErrorKind, Message, Operation, Result, SecurityRequirement,
+};
 use http::header::WWW_AUTHENTICATE;
 
 use crate::agent::Parts;
-use crate::{Agent, Request};
+use crate::{Agent, ExecutorError, Request};
 
 type Scopes = Vec<String>;
 type SkillOf = dyn Fn(&Message) -> Option<String> + Send + Sync;
@@ -23,10 +25,6 @@ pub(crate) struct Access {
     /// Why the agent must not be served.
     flaw: Option<String>,
 }
-
-/// A refusal from [`Request::use_skill`], which the client may see.
-#[derive(Debug)]
-pub(crate) struct Denied(pub(crate) Error);
 
 impl Agent {
     /// Requires every one of `scopes` for these operations. Scopes required for
@@ -125,7 +123,7 @@ impl Request {
         if !self.agent.skills().any(|it| it == skill) {
             return Err(format!("the agent has no skill {skill:?}").into());
         }
-        Ok(self.agent.allows_skill(self.caller(), skill).map_err(Denied)?)
+        self.agent.allows_skill(self.caller(), skill).map_err(ExecutorError::refuse)
     }
 }
 
@@ -236,11 +234,3 @@ fn holds<'a>(
     }
     Err(error)
 }
-
-impl std::fmt::Display for Denied {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Denied {}

@@ -1,5 +1,6 @@
 //! One agent as an engine runs it, and how an engine finds a tenant's.
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,6 +26,9 @@ pub(crate) struct Parts {
     pub(crate) extend_card: Option<Arc<ExtendCard>>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) reruns: Option<u32>,
+    pub(crate) shared_queue: bool,
+    pub(crate) accepts_any_media: bool,
+    pub(crate) reveals_errors: bool,
     pub(crate) capacity: Capacity,
     pub(crate) access: Access,
     pub(crate) quotas: Arc<Quotas>,
@@ -42,6 +46,9 @@ impl Agent {
             extend_card: None,
             timeout: Some(Duration::from_secs(3600)),
             reruns: None,
+            shared_queue: false,
+            accepts_any_media: false,
+            reveals_errors: false,
             capacity: Capacity::new(50_000, 10_000),
             access: Access::default(),
             quotas: Arc::default(),
@@ -80,8 +87,27 @@ impl Agent {
 
     /// Lets a turn be run again, instead of failing, when its process stops: after any number of
     /// graceful shutdowns, and up to `crashes` crashes. Its side effects may then repeat.
+    ///
+    /// It implies [`shared_queue`](Self::shared_queue).
     pub fn rerun(self, crashes: u32) -> Self {
         self.with(|parts| parts.reruns = Some(crashes))
+    }
+
+    /// Lets any replica with a free slot run the turns that wait for one here, even after this
+    /// replica has died. On another replica a turn has its caller, but no headers or host values.
+    pub fn shared_queue(self) -> Self {
+        self.with(|parts| parts.shared_queue = true)
+    }
+
+    /// Passes parts of any media type to the executor, whatever input modes the card lists.
+    pub fn accept_any_media(self) -> Self {
+        self.with(|parts| parts.accepts_any_media = true)
+    }
+
+    /// Tells callers the real cause when the executor fails or panics. It is for tests: a cause may
+    /// hold secrets.
+    pub fn reveal_errors(self) -> Self {
+        self.with(|parts| parts.reveals_errors = true)
     }
 
     /// How many turns run at once on one replica, and how many more wait as SUBMITTED. Past both, a
@@ -90,11 +116,21 @@ impl Agent {
         self.with(|parts| parts.capacity = Capacity::new(running, queued))
     }
 
+    pub(crate) fn shares_queue(&self) -> bool {
+        self.0.shared_queue || self.0.reruns.is_some()
+    }
+
     pub(crate) fn with(mut self, change: impl FnOnce(&mut Parts)) -> Self {
         let parts = Arc::make_mut(&mut self.0);
         change(parts);
         parts.settle_access();
         self
+    }
+}
+
+impl fmt::Debug for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Agent").field("name", &self.card().name).finish_non_exhaustive()
     }
 }
 

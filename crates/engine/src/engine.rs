@@ -1,40 +1,24 @@
 //! The engine: the checks that every call passes, and the life of the whole.
 
-use std::collections::HashMap;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2akit_core::*;
-use parking_lot::Mutex;
-use tokio::sync::Notify;
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
+use a2akit_core::{
+    A2aService, AgentCard, Answer, Call, CallContext, Error, ErrorKind, Reply, ResponseMeta,
+    Result, async_trait,
+};
 
-use crate::push::Webhooks;
-use crate::store::{Commit, CommitError, Head, Lease, MemoryStore, Store, TaskKey, Watch};
-use crate::{Agent, Settings, Tenants, ops, push, quota, recovery};
+use crate::shared::{Shared, shutting_down};
+use crate::store::{MemoryStore, Store};
+use crate::{Agent, Settings, Tenants, background, ops, quota};
 
 /// Runs the executors of one or many agents on a store. Clones are the same engine.
 ///
 /// Engines that share a store are replicas: any of them can answer any request.
 #[derive(Clone)]
 pub struct Engine {
-    shared: Arc<Shared>,
-}
-
-pub(crate) struct Shared {
-    pub(crate) tenants: Box<dyn Tenants>,
-    pub(crate) store: Arc<dyn Store>,
-    pub(crate) settings: Settings,
-    pub(crate) webhooks: Webhooks,
-    pub(crate) deliveries_due: Notify,
-    /// The leases to renew.
-    pub(crate) leases: Mutex<HashMap<Lease, TaskKey>>,
-    pub(crate) turns: TaskTracker,
-    /// The steps of a shutdown: executors are told, then dropped, and then readers are cut off.
-    pub(crate) draining: CancellationToken,
-    pub(crate) stopped: CancellationToken,
-    pub(crate) closed: CancellationToken,
+    pub(crate) shared: Arc<Shared>,
 }
 
 impl Engine {
@@ -46,19 +30,8 @@ impl Engine {
     /// An engine that at once begins to recover the store's tasks and deliver its notifications.
     /// It needs a tokio runtime.
     pub fn with_store(agents: impl Tenants, store: Arc<dyn Store>, settings: Settings) -> Self {
-        let shared = Arc::new(Shared {
-            tenants: Box::new(agents),
-            store,
-            webhooks: Webhooks::new(&settings),
-            settings,
-            deliveries_due: Notify::new(),
-            leases: Mutex::default(),
-            turns: TaskTracker::new(),
-            draining: CancellationToken::new(),
-            stopped: CancellationToken::new(),
-            closed: CancellationToken::new(),
-        });
-        tokio::spawn(background(shared.clone()));
+        let shared = Arc::new(Shared::new(Box::new(agents), store, settings));
+        background::start(&shared);
         Self { shared }
     }
 
@@ -69,7 +42,7 @@ impl Engine {
 
     /// How many turns are running or queued on this replica.
     pub fn running(&self) -> usize {
-        self.shared.turns.len()
+        self.shared.turns.len() + self.shared.tickets.shared_count()
     }
 
     /// Begins a shutdown: fails readiness and tells executors, but goes on answering.
@@ -130,7 +103,8 @@ impl Engine {
 #[async_trait]
 impl A2aService for Engine {
     async fn call(&self, context: CallContext, call: Call) -> Result<Reply<Answer>> {
-        let (mut context, mut call) = (Box::new(context), Box::new(call));
+        let mut context = Box::new(context);
+        let mut call = Box::new(call);
         let agent = self.admit(&mut context, &mut call).await?;
         let stream = agent.0.quotas.admit(&context.caller, call.operation())?;
         let mut meta = ResponseMeta::default();
@@ -162,66 +136,16 @@ impl A2aService for Engine {
         if self.shared.draining.is_cancelled() {
             return Err(shutting_down());
         }
+        self.shared.jobs.check()?;
         self.shared.store.ready().await
     }
 }
 
-impl Shared {
-    pub(crate) async fn commit(&self, commit: &Commit) -> Result<Head, CommitError> {
-        let head = match self.store.commit(commit).await {
-            Err(CommitError::Failed(error)) => Box::pin(self.landed(commit)).await.ok_or(error)?,
-            result => result?,
-        };
-        if head.has_webhooks {
-            self.deliveries_due.notify_one();
-        }
-        Ok(head)
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine")
+            .field("running", &self.running())
+            .field("settings", self.settings())
+            .finish_non_exhaustive()
     }
-
-    /// The head after a commit that reported a failure, if the log shows that it was stored.
-    async fn landed(&self, commit: &Commit) -> Option<Head> {
-        let length = commit.entries.len();
-        let head = self.store.load(&commit.key).await.ok()??.head;
-        let tail = self.store.read(&commit.key, head.sequence.checked_sub(length as u64)?, length);
-        let is_ours =
-            length > 0 && commit.could_lead_to(&head) && tail.await.ok()?? == commit.entries;
-        if !is_ours {
-            // It may be stored all the same, under a later commit.
-            self.store.watchers().wake(&commit.key, head.sequence);
-        }
-        is_ours.then_some(head)
-    }
-
-    pub(crate) async fn commit_and_publish(
-        &self,
-        watch: &Watch,
-        commit: Commit,
-    ) -> Result<Head, CommitError> {
-        let head = self.commit(&commit).await?;
-        watch.publish(head.sequence, commit.entries);
-        Ok(head)
-    }
-
-    pub(crate) fn watch(&self, key: &TaskKey) -> Watch {
-        self.store.watchers().watch(key)
-    }
-}
-
-/// Runs until a shutdown, or until no engine, turn or stream is left to work for.
-async fn background(engine: Arc<Shared>) {
-    let abandoned = async {
-        while Arc::strong_count(&engine) > 1 {
-            tokio::time::sleep(Duration::from_millis(250)).await;
-        }
-    };
-    tokio::select! {
-        () = recovery::run(&engine) => {}
-        () = push::run(&engine) => {}
-        () = engine.closed.cancelled() => {}
-        () = abandoned => {}
-    }
-}
-
-pub(crate) fn shutting_down() -> Error {
-    Error::new(ErrorKind::Unavailable, "this server is shutting down")
 }

@@ -3,14 +3,18 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use a2akit_core::{Error, ErrorKind, Event, EventStream, Result, StreamItem, Task, TaskState};
+use a2akit_core::{
+    Charge, Error, ErrorKind, Event, EventStream, Result, SendMessageResponse, StreamItem, Task,
+    TaskState, Weight,
+};
 use futures_util::stream;
 
-use crate::engine::Shared;
-use crate::store::{Entry, Mark, Watch};
+use crate::load::READ_BATCH;
+use crate::shared::{Shared, shutting_down};
+use crate::store::{Entry, Mark, Note, Watch, fold_into};
 
-/// The most entries that a reader holds at once.
-pub(crate) const READ_BATCH: usize = 256;
+/// Entries that weigh less than this are part of what the reader's connection costs.
+const CHARGED_BYTES: u64 = 16 << 10;
 
 pub(crate) struct Follower {
     engine: Arc<Shared>,
@@ -18,6 +22,9 @@ pub(crate) struct Follower {
     /// The sequence number of the last entry returned.
     pub(crate) at: u64,
     ready: VecDeque<Entry>,
+    ready_charge: Option<Charge>,
+    /// How many entries to ask the store for. It is small while memory is short.
+    batch: usize,
 }
 
 /// Where a stream or a wait ends, besides at a terminal state.
@@ -30,12 +37,14 @@ pub(crate) enum Until {
 
 impl Follower {
     pub(crate) fn new(engine: Arc<Shared>, watch: Watch, at: u64) -> Self {
-        Self { engine, watch, at, ready: VecDeque::new() }
+        Self { engine, watch, at, ready: VecDeque::new(), ready_charge: None, batch: READ_BATCH }
     }
 
     pub(crate) async fn peek(&mut self) -> Result<&Entry> {
         while self.ready.is_empty() {
-            self.ready = self.fetch().await?.into();
+            self.ready_charge = None;
+            let entries = self.fetch().await?;
+            self.keep(entries);
         }
         Ok(&self.ready[0])
     }
@@ -54,35 +63,84 @@ impl Follower {
         let at_hand = tokio::select! {
             biased;
             news = self.watch.beyond(self.at) => news?,
-            () = self.engine.closed.cancelled() => return Err(crate::engine::shutting_down()),
+            () = self.engine.closed.cancelled() => return Err(shutting_down()),
         };
         if let Some(entries) = at_hand {
             return Ok(entries);
         }
-        let read = self.engine.store.read(self.watch.key(), self.at, READ_BATCH).await?;
+        let read = self.engine.store.read(self.watch.key(), self.at, self.batch).await?;
         read.filter(|entries| !entries.is_empty()).ok_or_else(|| {
             let problem = "this reader fell too far behind the task's log; get the task instead";
             Error::new(ErrorKind::Unavailable, problem)
         })
     }
 
+    /// Keeps entries for a reader who may be slow to take them. With no memory for that, it keeps
+    /// only the next one, and the rest are read again.
+    fn keep(&mut self, mut entries: Vec<Entry>) {
+        let waiting = entries.iter().skip(1).map(Entry::weight).sum();
+        self.batch = READ_BATCH.min(self.batch * 2);
+        if waiting >= CHARGED_BYTES {
+            self.ready_charge = self.engine.account(self.watch.key()).charge(waiting).ok();
+            if self.ready_charge.is_none() {
+                entries.truncate(1);
+                self.batch = 1;
+            }
+        }
+        self.ready = entries.into();
+    }
+
     /// The finished task, if the entries at hand lead to it with no pause on the way.
     pub(crate) fn result(&self) -> Option<Task> {
         let ends = self.ready.back()?.event.state()?.is_terminal();
-        let plain = ends && self.ready.iter().all(|entry| entry.mark.is_none());
+        let plain = ends && self.ready.iter().all(Entry::is_plain);
         plain.then(|| self.watch.take_result())?
     }
 
-    /// Folds the log onto `task` until a blocking send may return.
-    pub(crate) async fn settle(mut self, mut task: Task, message: u64) -> Result<Task> {
+    /// Folds the log onto `task` until the sender of message number `message` has its answer.
+    pub(crate) async fn settle(
+        mut self,
+        mut task: Task,
+        message: u64,
+    ) -> Result<SendMessageResponse> {
+        let mut weight = task.weight();
+        let mut charge = self.engine.account(self.watch.key()).empty_charge();
+        charge.force(weight);
         loop {
             let entry = self.next().await?;
-            task = crate::store::fold(task, [&entry]);
+            if let Some(answer) = direct_answer(&entry).filter(|_| message == 0) {
+                return answer;
+            }
+            fold_into(&mut task, &entry);
             let answered = matches!(entry.mark, Some(Mark::Pause { read, .. }) if read >= message);
             if answered || task.status.state.is_terminal() {
-                return Ok(task);
+                return Ok(task.into());
+            }
+            weight += entry.folded_weight();
+            if weight > charge.bytes() + CHARGED_BYTES && charge.resize(weight).is_err() {
+                drop((task, charge));
+                return self.settle_without_task(message).await;
             }
         }
+    }
+
+    /// As [`settle`](Self::settle), for a sender who is short of memory: it loads the task at the end.
+    async fn settle_without_task(mut self, message: u64) -> Result<SendMessageResponse> {
+        loop {
+            let entry = self.next().await?;
+            let answered = matches!(entry.mark, Some(Mark::Pause { read, .. }) if read >= message);
+            if answered || entry.state().is_some_and(TaskState::is_terminal) {
+                break;
+            }
+        }
+        let key = self.watch.key();
+        let loaded = Box::pin(self.engine.load_listed(key)).await.map_err(|error| {
+            // Not rate limited, which would say that nothing had run.
+            let problem =
+                format!("task {:?} has run, so get it later: {}", key.id(), error.message());
+            Error::new(ErrorKind::Unavailable, problem)
+        })?;
+        Ok(loaded.task.into_recent(None).into())
     }
 
     /// `first`, which is the task as of this cursor, and then every later event.
@@ -99,11 +157,12 @@ impl Follower {
 
     async fn next_item(&mut self, until: Until) -> Result<StreamItem> {
         loop {
-            let Entry { mut event, mark } = self.next().await?;
+            let entry = self.next().await?;
             // §3.1.2 allows no message after the task, so follow-ups show only in its history.
-            if matches!(*event, Event::Message(_)) {
+            if entry.is_message() || entry.is_silent() {
                 continue;
             }
+            let Entry { mut event, mark, .. } = entry;
             let answered = match (until, mark) {
                 (Until::Answered(message), Some(Mark::Pause { read, alive })) => {
                     // Clients stop at a pause, but this one ends the turn of an earlier message,
@@ -123,16 +182,31 @@ impl Follower {
     }
 }
 
+/// The reply or the error in an entry that ends a task which its executor never started.
+pub(crate) fn direct_answer(entry: &Entry) -> Option<Result<SendMessageResponse>> {
+    match (entry.note(), entry.mark) {
+        (Some(Note::Refused(error)), _) => Some(Err(error.into())),
+        (Some(Note::Replied), _) | (_, Some(Mark::Reply)) => {
+            let mut reply = entry.event.status()?.message.clone()?;
+            reply.task_id = None;
+            Some(Ok(reply.into()))
+        }
+        _ => None,
+    }
+}
+
 fn item(event: Arc<Event>, sequence: u64, last: bool) -> StreamItem {
     let last = last || event.state().is_some_and(TaskState::is_terminal);
     let mut item = StreamItem::new(event);
-    (item.sequence, item.last) = (Some(sequence), last);
+    item.sequence = Some(sequence);
+    item.last = last;
     item
 }
 
 /// A stream of one event, after which nothing will come.
 pub(crate) fn only(event: impl Into<Event>, sequence: Option<u64>) -> EventStream {
     let mut item = StreamItem::new(event.into());
-    (item.sequence, item.last) = (sequence, true);
+    item.sequence = sequence;
+    item.last = true;
     Box::pin(stream::iter([Ok(item)]))
 }

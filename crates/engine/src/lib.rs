@@ -22,31 +22,40 @@
 mod access;
 mod agent;
 mod artifact;
+mod background;
 mod engine;
 mod executor;
 mod follow;
+mod load;
 mod media;
 #[cfg(doctest)]
 mod misuse;
+mod observer;
 mod ops;
-mod push;
 mod quota;
-mod recovery;
 mod request;
 mod run;
 mod settings;
+mod shared;
+mod signal;
 pub mod store;
+mod task;
 mod tenant_map;
 mod turn;
 mod weight;
 
 pub use agent::{Agent, Tenants};
 pub use artifact::ArtifactWriter;
+pub use background::AllowedHost;
+#[doc(hidden)]
+pub use background::WebhookSender;
 pub use engine::Engine;
 pub use executor::{Executor, ExecutorError, Outcome, Result};
-pub use push::AllowedHost;
+pub use observer::{Observation, Observer};
 pub use quota::CallerLimits;
 pub use request::{Request, TurnScope};
 pub use settings::Settings;
+pub use signal::{SignalError, Signaled};
+pub use task::Cause;
 pub use tenant_map::TenantMap;
 pub use turn::{Turn, Work};

@@ -10,7 +10,7 @@ use futures_util::StreamExt;
 use parking_lot::Mutex;
 
 use crate::Agent;
-use crate::run::Ticket;
+use crate::run::Admission;
 
 /// The limits on each caller of an agent, on one replica. Anonymous callers count as one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ enum Kind {
 }
 
 /// One stream or task, counted until this is dropped.
-pub(crate) struct Held(Arc<Usage>, Kind);
+pub(crate) struct Counted(Arc<Usage>, Kind);
 
 impl Agent {
     /// Limits each caller. Past a limit, a call is refused as rate limited.
@@ -70,15 +70,14 @@ impl Agent {
     }
 
     /// A place for a turn, within the caller's limit and the agent's.
-    pub(crate) fn admit_turn(&self, caller: &Caller) -> Result<Ticket> {
-        let held = self.0.quotas.hold(caller, Kind::Task)?;
-        Ok(self.0.capacity.admit()?.holding(held))
+    pub(crate) fn admit_turn(&self, caller: &Caller) -> Result<Admission> {
+        self.0.capacity.admit(self.0.quotas.hold(caller, Kind::Task)?)
     }
 }
 
 impl Quotas {
     /// Counts a request, and the stream that it may open.
-    pub(crate) fn admit(&self, caller: &Caller, operation: Operation) -> Result<Option<Held>> {
+    pub(crate) fn admit(&self, caller: &Caller, operation: Operation) -> Result<Option<Counted>> {
         if let Some(rate) = self.limits.requests_per_second {
             self.pace(caller, rate.max(1))?;
         }
@@ -87,8 +86,9 @@ impl Quotas {
 
     /// The generic cell rate algorithm.
     fn pace(&self, caller: &Caller, rate: u32) -> Result<()> {
-        let (usage, now, each) =
-            (self.usage(caller), Instant::now(), Duration::from_secs(1) / rate);
+        let usage = self.usage(caller);
+        let now = Instant::now();
+        let each = Duration::from_secs(1) / rate;
         let mut paid_at = usage.paid_at.lock();
         let next = paid_at.map_or(now, |at| at.max(now)) + each;
         let wait = (next - now).saturating_sub(each * self.limits.burst.unwrap_or(rate).max(1));
@@ -99,12 +99,12 @@ impl Quotas {
         Ok(())
     }
 
-    fn hold(&self, caller: &Caller, kind: Kind) -> Result<Held> {
+    fn hold(&self, caller: &Caller, kind: Kind) -> Result<Counted> {
         let (limit, what) = match kind {
             Kind::Stream => (self.limits.streams, "open streams"),
             Kind::Task => (self.limits.tasks, "running tasks"),
         };
-        let held = Held(self.usage(caller), kind);
+        let held = Counted(self.usage(caller), kind);
         match held.0.held[kind as usize].fetch_add(1, Ordering::Relaxed) < limit {
             true => Ok(held),
             false => Err(at_limit(limit, what, Duration::from_secs(1))),
@@ -129,7 +129,7 @@ impl Quotas {
 }
 
 /// Makes a stream's count last as long as the stream.
-pub(crate) fn counted(answer: Answer, held: Option<Held>) -> Answer {
+pub(crate) fn counted(answer: Answer, held: Option<Counted>) -> Answer {
     match (answer, held) {
         (Answer::Stream(events), Some(held)) => {
             Answer::Stream(Box::pin(events.inspect(move |_| _ = &held)))
@@ -138,7 +138,7 @@ pub(crate) fn counted(answer: Answer, held: Option<Held>) -> Answer {
     }
 }
 
-impl Drop for Held {
+impl Drop for Counted {
     fn drop(&mut self) {
         self.0.held[self.1 as usize].fetch_sub(1, Ordering::Relaxed);
     }

@@ -1,38 +1,42 @@
 //! What an executor is told: the message, its task, its caller, and what came before.
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use a2akit_core::{CallContext, Caller, Event, Message, Metadata, Task};
-use futures_util::future::try_join_all;
+use a2akit_core::{CallContext, Caller, Event, Message, Metadata, Task, TaskState, Weight};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use crate::run::{Mailbox, Origin};
 use crate::store::{Query, Store, TaskKey};
-use crate::{Agent, Result, media};
+use crate::{Agent, Cause, Result, media};
 
 /// The most tasks that one look back loads.
 const MAX_RECALL: usize = 100;
 
 /// One message for an executor, with all that is known about it.
 pub struct Request {
-    /// The log entry that holds the message: the new task, or a follow-up.
-    pub(crate) entry: Arc<Event>,
-    /// The task, unless it is `entry`.
-    pub(crate) task: Option<Task>,
+    /// The event that holds the message: the new task, or a follow-up.
+    pub(crate) event: Arc<Event>,
+    /// The task, unless it is `event`.
+    pub(crate) task: Option<Arc<Task>>,
     pub(crate) agent: Agent,
     pub(crate) origin: Arc<Origin>,
-    pub(crate) saved: Option<Value>,
+    pub(crate) cause: Cause,
+    /// These three hold JSON text.
+    pub(crate) signal: Option<String>,
+    pub(crate) saved: Option<String>,
+    pub(crate) saved_by_name: BTreeMap<String, String>,
     pub(crate) attempt: u32,
     pub(crate) scope: TurnScope,
     pub(crate) store: Arc<dyn Store>,
 }
 
 impl Request {
-    /// The message that this turn is for.
+    /// The message that this turn is for. After a signal or a timer, the caller's last.
     pub fn message(&self) -> &Message {
-        match &*self.entry {
+        match &*self.event {
             Event::Message(message) => message,
             Event::Task(task) => &task.history[0],
             _ => unreachable!("a turn begins with a message or a task"),
@@ -46,26 +50,48 @@ impl Request {
 
     /// The task as it was when this turn began. Its history includes this turn's message.
     pub fn task(&self) -> &Task {
-        match (&self.task, &*self.entry) {
-            (Some(task), _) | (None, Event::Task(task)) => task,
+        match (&self.task, &*self.event) {
+            (Some(task), _) => task,
+            (None, Event::Task(task)) => task,
             _ => unreachable!("a follow-up comes with its task"),
         }
     }
 
     /// Whether the message begins its task, rather than continuing it.
     pub fn is_first_turn(&self) -> bool {
-        matches!(*self.entry, Event::Task(_))
+        matches!(*self.event, Event::Task(_))
     }
 
-    /// Who is calling.
+    /// What began this turn.
+    pub fn cause(&self) -> Cause {
+        self.cause
+    }
+
+    /// The value of the [signal](crate::Engine::signal) that began this turn, if one did.
+    pub fn signal<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        decode(self.signal.as_ref())
+    }
+
+    /// What names the task to [`Engine::signal`](crate::Engine::signal). It can be serialised.
+    pub fn key(&self) -> &TaskKey {
+        &self.scope.mailbox.key
+    }
+
+    /// False if the sender asked to be answered at once, without waiting for the result.
+    pub fn is_blocking(&self) -> bool {
+        !self.origin.returns_at_once
+    }
+
+    /// Who sent the [message](Self::message).
     pub fn caller(&self) -> &Caller {
         &self.origin.context.caller
     }
 
     /// The call's tenant, version, active extensions, headers and host values.
     ///
-    /// A message that waited for a running turn has the context of the call that began that turn.
-    /// A turn that is run again has no headers or host values, since those are never stored.
+    /// It is always that of the call that sent the message. Headers and host values are never
+    /// stored, so a turn lacks them if it is run again, if it runs on another replica than the one
+    /// that took its message, or if a signal or a timer began it.
     pub fn context(&self) -> &CallContext {
         &self.origin.context
     }
@@ -98,7 +124,13 @@ impl Request {
 
     /// What an earlier turn or attempt of this task [saved](crate::Work::save).
     pub fn saved<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        Ok(self.saved.as_ref().map(T::deserialize).transpose()?)
+        decode(self.saved.as_ref())
+    }
+
+    /// What a library [saved](crate::Work::save_named) under its own name.
+    #[doc(hidden)]
+    pub fn saved_named<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        decode(self.saved_by_name.get(name))
     }
 
     /// What a turn last [saved](crate::Work::save_context) for this caller and context.
@@ -110,13 +142,17 @@ impl Request {
     /// The first 100 tasks that the message refers to. One that is missing, or that is another
     /// caller's, is left out.
     pub async fn referenced_tasks(&self) -> Result<Vec<Task>> {
-        let load = |id: &String| {
-            let key = TaskKey::new(self.key().tenant(), self.key().owner(), id);
-            async move { self.store.load(&key).await }
-        };
-        let ids = self.message().reference_task_ids.iter().take(MAX_RECALL);
-        let found = try_join_all(ids.map(load)).await?.into_iter().flatten();
-        Ok(found.filter(|stored| stored.head.listed).map(|stored| stored.task).collect())
+        let mut tasks = Vec::new();
+        let mut weight = 0;
+        for id in self.message().reference_task_ids.iter().take(MAX_RECALL) {
+            let stored = self.store.load(&self.key().sibling(id)).await?;
+            if let Some(stored) = stored.filter(|stored| stored.head.listed) {
+                weight += stored.task.weight();
+                self.scope.mailbox.recall(weight)?;
+                tasks.push(stored.task);
+            }
+        }
+        Ok(tasks)
     }
 
     /// This caller's last `limit` other exchanges in the context, oldest first; at most 100.
@@ -124,24 +160,51 @@ impl Request {
     /// A direct reply comes as a completed task, whose history is the message and the reply.
     pub async fn earlier_exchanges(&self, limit: usize) -> Result<Vec<Task>> {
         let limit = limit.min(MAX_RECALL);
-        let query = Query {
+        let mut query = Query {
             tenant: self.key().tenant().into(),
             owner: self.key().owner().into(),
             context_id: Some(self.task().context_id.clone()),
             unlisted: true,
             artifacts: true,
-            limit: limit + 1,
             ..Query::default()
         };
-        let tasks = self.store.list(&query).await?.tasks.into_iter().map(|(_, task)| task);
-        let mut others: Vec<_> =
-            tasks.filter(|task| task.id != self.key().id()).take(limit).collect();
+        let mut others = Vec::new();
+        let mut weight = 0;
+        // A page may be short, when its tasks are large.
+        while others.len() < limit {
+            query.limit = limit - others.len() + 1;
+            let page = self.store.list(&query).await?;
+            query.below = page.tasks.last().map(|(head, task)| (head.updated, task.id.clone()));
+            for (head, task) in page.tasks {
+                let was_refused = !head.listed && head.state == TaskState::Failed;
+                if task.id != self.key().id() && !was_refused {
+                    weight += task.weight();
+                    others.push(task);
+                }
+            }
+            self.scope.mailbox.recall(weight)?;
+            if !page.more || query.below.is_none() {
+                break;
+            }
+        }
+        others.truncate(limit);
         others.reverse();
         Ok(others)
     }
+}
 
-    fn key(&self) -> &TaskKey {
-        &self.scope.mailbox.key
+fn decode<T: DeserializeOwned>(json: Option<&String>) -> Result<Option<T>> {
+    Ok(json.map(|json| serde_json::from_str(json)).transpose()?)
+}
+
+/// What the caller wrote is left out.
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request")
+            .field("key", self.key())
+            .field("cause", &self.cause)
+            .field("attempt", &self.attempt)
+            .finish_non_exhaustive()
     }
 }
 
@@ -162,5 +225,11 @@ impl TurnScope {
     /// or ended by an error or a panic.
     pub async fn ended_early(&self) -> bool {
         self.mailbox.ended_early().await
+    }
+}
+
+impl fmt::Debug for TurnScope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("TurnScope").field(&self.mailbox.key).finish()
     }
 }

@@ -25,7 +25,7 @@ const RESERVED: [&str; 4] = ["tasks", "v1", "ready", "extendedAgentCard"];
 /// assert_eq!(tenants.names(), ["acme"]);
 /// # Ok::<(), a2akit_core::Error>(())
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct TenantMap(Arc<RwLock<BTreeMap<String, Agent>>>);
 
 impl TenantMap {

@@ -1,16 +1,17 @@
 //! The handles through which an executor acts. Each step consumes the one before, so events out of
 //! order do not compile.
 
+use std::fmt;
 use std::pin::pin;
 use std::sync::Arc;
 
-use a2akit_core::{Artifact, Error, Message, Part, TaskState};
+use a2akit_core::{Artifact, Error, Message, Metadata, Part, TaskState};
 use futures_core::Stream;
 use serde::Serialize;
 use tokio_stream::StreamExt;
 
-use crate::executor::Ending;
 use crate::run::Mailbox;
+use crate::task::Ending;
 use crate::{ArtifactWriter, ExecutorError, Outcome, Result};
 
 /// A turn that has not begun its work. It can still answer without a task.
@@ -25,33 +26,50 @@ impl Turn {
         Ok(Work(self.0))
     }
 
-    /// Answers with a message and no task. Where a task exists already, this completes it.
+    /// Answers with a message and no task. If the task has started, this completes it.
     pub fn reply(self, message: impl Into<Message>) -> Outcome {
-        Outcome(Ending::Reply(message.into()))
+        Ending::Reply(message.into()).into_outcome()
     }
 
-    /// Answers with a protocol error. Where a task exists already, this fails it.
+    /// Answers with a protocol error. If the task has started, this fails it.
     pub fn refuse(self, error: Error) -> Outcome {
-        Outcome(Ending::Refuse(error))
+        Ending::Refuse(error).into_outcome()
     }
 
     /// As [`Work::save_context`], for a turn that replies directly.
     pub fn save_context(&self, state: &impl Serialize) -> Result<()> {
         self.0.save_context(state)
     }
+
+    /// As [`Work::set_metadata`]. Set before a new task starts, it is in the task's first event.
+    pub fn set_metadata(&self, metadata: Metadata) -> Result<()> {
+        Ok(self.0.set_metadata(metadata)?)
+    }
 }
 
-/// A running task.
+/// A running task. A clone can go to a spawned task, and works until the turn ends.
 ///
 /// Updates go into a bounded buffer and are committed together, so a call waits only when the
 /// buffer is full. Once the task is canceled or a commit has failed, every call returns an error.
 /// Dropping a call's future loses at most that call's update.
+#[derive(Clone)]
 pub struct Work(pub(crate) Arc<Mailbox>);
 
 impl Work {
     /// Reports progress. The message joins the task's history.
     pub async fn status(&self, message: impl Into<Message>) -> Result<()> {
-        Ok(self.0.set_status(TaskState::Working, Some(message.into())).await?)
+        self.publish_status(Some(message.into()), Metadata::new()).await
+    }
+
+    /// As [`status`](Self::status), with metadata on the event.
+    pub async fn publish_status(&self, message: Option<Message>, metadata: Metadata) -> Result<()> {
+        Ok(self.0.set_status(TaskState::Working, message, metadata).await?)
+    }
+
+    /// Adds these keys to the task's metadata, or replaces them. No event carries the change, so a
+    /// client sees it when it next gets the task.
+    pub fn set_metadata(&self, metadata: Metadata) -> Result<()> {
+        Ok(self.0.set_metadata(metadata)?)
     }
 
     /// Adds a whole artifact of one part.
@@ -67,20 +85,35 @@ impl Work {
     /// Writes one chunk as given, for an executor that relays another agent's. An `append` to an
     /// artifact that the task lacks creates it.
     pub async fn write_artifact(&self, chunk: Artifact, append: bool, last: bool) -> Result<()> {
-        Ok(self.0.write_artifact(chunk, append, last).await?)
+        self.publish_artifact(chunk, append, last, Metadata::new()).await
+    }
+
+    /// As [`write_artifact`](Self::write_artifact), with metadata on the event.
+    pub async fn publish_artifact(
+        &self,
+        chunk: Artifact,
+        append: bool,
+        last: bool,
+        metadata: Metadata,
+    ) -> Result<()> {
+        let mut update = self.0.artifact_update(chunk);
+        update.append = append;
+        update.last_chunk = last;
+        update.metadata = metadata;
+        Ok(self.0.write_artifact(update).await?)
     }
 
     /// Begins an artifact that is written in chunks.
     ///
     /// When a turn is run again, it replaces what the earlier attempt wrote under this name.
     pub fn artifact(&self, name: &str) -> ArtifactWriter<'_> {
-        ArtifactWriter::new(self, name, self.0.unfinished(name).map(|(id, _)| (id, 0)))
+        ArtifactWriter::new(self, name, self.0.earlier_artifact(name).map(|(id, _)| (id, 0)))
     }
 
     /// As [`artifact`](Self::artifact), but goes on after the parts that an earlier attempt
     /// committed. [`ArtifactWriter::parts`] says how many there are.
     pub fn resume_artifact(&self, name: &str) -> ArtifactWriter<'_> {
-        ArtifactWriter::new(self, name, self.0.unfinished(name))
+        ArtifactWriter::new(self, name, self.0.earlier_artifact(name))
     }
 
     /// Writes a stream of text to a new artifact, a chunk an item, and returns the whole text.
@@ -96,7 +129,9 @@ impl Work {
         T: Into<String>,
         E: Into<ExecutorError>,
     {
-        let (mut text, mut artifact, mut whole) = (pin!(text), self.artifact(name), String::new());
+        let mut text = pin!(text);
+        let mut artifact = self.artifact(name);
+        let mut whole = String::new();
         loop {
             let item = tokio::select! {
                 biased;
@@ -120,10 +155,16 @@ impl Work {
     /// Saves a private state of up to 1 MiB for the task's later turns and attempts. It is committed
     /// with the updates before it, and never goes on the wire.
     pub fn save(&self, state: &impl Serialize) -> Result<()> {
-        self.0.save(state)
+        self.0.save(None, state)
     }
 
-    /// The same for all this caller's tasks in the context. The last to commit wins.
+    /// As [`save`](Self::save), for a library that must leave the executor's own state alone.
+    #[doc(hidden)]
+    pub fn save_named(&self, name: &str, state: &impl Serialize) -> Result<()> {
+        self.0.save(Some(name), state)
+    }
+
+    /// As [`save`](Self::save), for all this caller's tasks in the context. The last to commit wins.
     pub fn save_context(&self, state: &impl Serialize) -> Result<()> {
         self.0.save_context(state)
     }
@@ -157,18 +198,18 @@ impl Work {
         message: impl Into<Message>,
         credentials: impl Future<Output = T>,
     ) -> Result<T> {
-        self.0.set_status(TaskState::AuthRequired, Some(message.into())).await?;
+        self.0.set_status(TaskState::AuthRequired, Some(message.into()), Metadata::new()).await?;
         let arrived = tokio::select! {
             arrived = credentials => arrived,
             error = self.0.stopped() => return Err(error.into()),
         };
-        self.0.set_status(TaskState::Working, None).await?;
+        self.0.set_status(TaskState::Working, None, Metadata::new()).await?;
         Ok(arrived)
     }
 
     /// Ends the task as COMPLETED.
     pub fn complete(self) -> Outcome {
-        Outcome(Ending::Status(TaskState::Completed, None))
+        Ending::Status(TaskState::Completed, None).into_outcome()
     }
 
     /// Ends the task as COMPLETED, with a closing message.
@@ -201,13 +242,36 @@ impl Work {
         ending(TaskState::AuthRequired, message)
     }
 
+    /// Leaves the task WORKING, with no turn and no memory, until a [signal](crate::Engine::signal),
+    /// a [timer](Outcome::wake_after) or a message begins the next turn.
+    pub fn wait(self) -> Outcome {
+        Ending::Status(TaskState::Working, None).into_outcome()
+    }
+
+    /// As [`wait`](Self::wait), with a message that says what for.
+    pub fn wait_with(self, message: impl Into<Message>) -> Outcome {
+        ending(TaskState::Working, message)
+    }
+
     /// Gives the turn up, for another replica to [run again](crate::Agent::rerun). If the agent
     /// does not allow that, the task fails.
     pub fn hand_over(self) -> Outcome {
-        Outcome(Ending::HandOver)
+        Ending::HandOver.into_outcome()
     }
 }
 
 fn ending(state: TaskState, message: impl Into<Message>) -> Outcome {
-    Outcome(Ending::Status(state, Some(message.into())))
+    Ending::Status(state, Some(message.into())).into_outcome()
+}
+
+impl fmt::Debug for Turn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Turn").field(&self.0.key).finish()
+    }
+}
+
+impl fmt::Debug for Work {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Work").field(&self.0.key).finish()
+    }
 }

@@ -1,17 +1,25 @@
 //! The eleven operations, for a call whose agent and caller are known.
 
 mod accept;
+mod cancel;
+mod escaped_characters;
+mod follow_up;
+mod ids;
 mod push_configs;
 mod send;
 mod tasks;
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use a2akit_core::*;
+use a2akit_core::{AgentCard, Answer, Call, CallContext, Error, ErrorKind, Result};
 
 use crate::Agent;
-use crate::engine::Shared;
-use crate::store::{Stored, TaskKey};
+use crate::shared::Shared;
+use crate::store::TaskKey;
+
+/// How often a commit is decided again. Each refusal means that someone else made progress.
+pub(crate) const TRIES: usize = 64;
 
 /// One admitted call.
 struct Op<'a> {
@@ -74,14 +82,6 @@ impl Op<'_> {
     }
 }
 
-impl Shared {
-    /// A task that its owner can see.
-    async fn load(&self, key: &TaskKey) -> Result<Stored> {
-        let stored = self.store.load(key).await?.filter(|stored| stored.head.listed);
-        stored.ok_or_else(|| Error::task_not_found(key.id()))
-    }
-}
-
 /// §3.3.4.
 fn check_capabilities(card: &AgentCard, context: &CallContext, call: &Call) -> Result<()> {
     let capabilities = &card.capabilities;
@@ -114,6 +114,12 @@ fn check_capabilities(card: &AgentCard, context: &CallContext, call: &Call) -> R
             Err(Error::new(ErrorKind::ExtensionSupportRequired, problem))
         },
     )
+}
+
+/// The error for a task that others changed each time it was about to be.
+pub(crate) fn contended() -> Error {
+    let problem = "the task kept changing while this call was being applied";
+    Error::new(ErrorKind::RateLimited, problem).with_retry_after(Duration::from_secs(1))
 }
 
 fn unsupported(problem: String) -> Error {

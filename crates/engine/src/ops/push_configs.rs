@@ -1,10 +1,18 @@
 //! The four operations on push configs (§3.1.7 to §3.1.10).
 
-use a2akit_core::*;
+use a2akit_core::{
+    DeleteTaskPushNotificationConfigRequest, Error, ErrorKind,
+    GetTaskPushNotificationConfigRequest, ListTaskPushNotificationConfigsRequest,
+    ListTaskPushNotificationConfigsResponse, Result, TaskPushNotificationConfig, Version, Weight,
+    new_id,
+};
 
 use super::Op;
-use crate::engine::Shared;
-use crate::store::{TaskKey, Webhook};
+use crate::shared::Shared;
+use crate::store::{TaskKey, Webhook, WebhookPut};
+
+/// The most that a push config may hold, which leaves room for the largest JWTs.
+const CONFIG_BYTES: u64 = 32 << 10;
 
 impl Op<'_> {
     pub(super) async fn create_config(
@@ -12,13 +20,10 @@ impl Op<'_> {
         config: TaskPushNotificationConfig,
     ) -> Result<TaskPushNotificationConfig> {
         let key = self.key(&config.task_id);
-        let known = self.configs(&key).await?;
-        let webhook = self.webhook(config, &key, "url").await?;
-        self.engine.check_room(&known, &webhook)?;
-        match self.engine.store.put_webhook(&key, &webhook).await? {
-            true => Ok(without_secrets(webhook)),
-            false => Err(Error::task_not_found(key.id())),
-        }
+        self.engine.peek_listed(&key).await?;
+        let webhook = self.webhook(config, &key, "url", new_id).await?;
+        self.engine.put_webhook(&key, &webhook).await?;
+        Ok(without_secrets(webhook))
     }
 
     pub(super) async fn get_config(
@@ -70,15 +75,21 @@ impl Op<'_> {
         mut config: TaskPushNotificationConfig,
         key: &TaskKey,
         field: &str,
+        default_id: impl FnOnce() -> String,
     ) -> Result<Webhook> {
+        if config.heap_weight() > CONFIG_BYTES {
+            let problem = format!("the push config is over the limit of {CONFIG_BYTES} bytes");
+            return Err(Error::new(ErrorKind::TooLarge, problem));
+        }
         let checked = self.engine.webhooks.check(&config.url).await;
         checked.map_err(|problem| Error::invalid(field, problem))?;
-        (config.tenant, config.task_id) = (key.tenant().into(), key.id().into());
+        config.tenant = key.tenant().into();
+        config.task_id = key.id().into();
         if config.id.is_empty() {
             config.id = match self.context.version {
                 // A 0.3 client that names no config means the task's one config.
                 Version::V0_3 => key.id().into(),
-                _ => new_id(),
+                _ => default_id(),
             };
         }
         Ok(Webhook { config, version: self.context.version })
@@ -90,13 +101,18 @@ impl Op<'_> {
 }
 
 impl Shared {
-    pub(super) fn check_room(&self, known: &[Webhook], new: &Webhook) -> Result<()> {
+    /// Stores a webhook, within the task's limit. True if it is a new one.
+    pub(super) async fn put_webhook(&self, key: &TaskKey, webhook: &Webhook) -> Result<bool> {
         let limit = self.settings.webhooks_per_task;
-        if known.iter().filter(|it| it.config.id != new.config.id).count() >= limit {
-            let problem = format!("the task is at its limit of {limit} push configs");
-            return Err(Error::new(ErrorKind::InvalidParams, problem));
+        match self.store.put_webhook_within(key, webhook, limit).await? {
+            WebhookPut::Added => Ok(true),
+            WebhookPut::Replaced => Ok(false),
+            WebhookPut::Full => {
+                let problem = format!("the task is at its limit of {limit} push configs");
+                Err(Error::new(ErrorKind::InvalidParams, problem))
+            }
+            WebhookPut::NoTask => Err(Error::task_not_found(key.id())),
         }
-        Ok(())
     }
 }
 

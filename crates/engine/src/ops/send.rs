@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use a2akit_core::*;
-use uuid::Uuid;
+use a2akit_core::{
+    Error, ErrorKind, Event, EventStream, Result, SendMessageRequest, SendMessageResponse, Task,
+    new_id,
+};
 
-use super::Op;
 use super::accept::{Accepted, Incoming};
-use crate::follow::{Follower, Until, only};
+use super::{Op, ids};
+use crate::follow::{Follower, Until, direct_answer, only};
 use crate::media;
 use crate::run::Origin;
-use crate::store::{Mark, TaskKey};
+use crate::shared::shutting_down;
+use crate::store::Mark;
 
 /// What a sender has once its message is committed.
 #[allow(clippy::large_enum_variant, reason = "it lives only on the stack")]
@@ -21,24 +24,31 @@ enum Opened {
     Running(Arc<Event>, Follower, u64),
 }
 
+#[derive(PartialEq)]
+enum Answering {
+    Once,
+    Stream,
+}
+
 impl Op<'_> {
     pub(super) async fn send(
         self,
         request: Box<SendMessageRequest>,
     ) -> Result<SendMessageResponse> {
-        let SendMessageConfiguration { history_length, return_immediately, .. } =
-            request.configuration;
-        let mut task = match self.open(request).await? {
-            Opened::Final(SendMessageResponse::Task(task)) => task,
-            Opened::Final(reply) => return Ok(reply),
-            Opened::Running(first, ..) if return_immediately => beginning(first)?,
+        let history_length = request.configuration.history_length;
+        let returns_at_once = request.configuration.return_immediately;
+        let mut response = match self.open(request, Answering::Once).await? {
+            Opened::Final(response) => response,
+            Opened::Running(first, ..) if returns_at_once => beginning(first)?.into(),
             Opened::Running(first, follower, message) => match follower.result() {
-                Some(task) => task,
-                None => follower.settle(beginning(first)?, message).await?,
+                Some(task) => task.into(),
+                None => Box::pin(follower.settle(beginning(first)?, message)).await?,
             },
         };
-        task.trim_history(history_length);
-        Ok(task.into())
+        if let SendMessageResponse::Task(task) = &mut response {
+            task.trim_history(history_length);
+        }
+        Ok(response)
     }
 
     pub(super) async fn send_streaming(
@@ -51,7 +61,7 @@ impl Op<'_> {
                 task.trim_history(history_length);
             }
         };
-        Ok(match self.open(request).await? {
+        Ok(match self.open(request, Answering::Stream).await? {
             Opened::Final(response) => {
                 let mut event = response.into();
                 trim(&mut event);
@@ -66,45 +76,48 @@ impl Op<'_> {
         })
     }
 
-    async fn open(self, request: Box<SendMessageRequest>) -> Result<Opened> {
+    async fn open(self, request: Box<SendMessageRequest>, answering: Answering) -> Result<Opened> {
         let SendMessageRequest { message, configuration, metadata, .. } = *request;
         let engine = self.engine;
         if engine.stopped.is_cancelled() {
-            return Err(crate::engine::shutting_down());
+            return Err(shutting_down());
         }
-        media::check_input(self.agent.card(), &message)?;
-        let deduplicate = engine.settings.deduplicate;
+        if !self.agent.0.accepts_any_media {
+            media::check_input(self.agent.card(), &message)?;
+        }
+        let id_of_message = || {
+            ids::of_message(&self.context.tenant, &self.context.caller.subject, &message.message_id)
+        };
         let key = match &message.task_id {
             Some(id) => self.key(id),
-            None if deduplicate => self.key_of_message(&message.message_id),
+            // With the id made from the message's, the store itself refuses a second task for it.
+            None if engine.settings.deduplicate => self.key(id_of_message()),
             None => self.key(new_id()),
         };
         let webhook = match configuration.task_push_notification_config {
             Some(config) => {
                 let field = "configuration.taskPushNotificationConfig.url";
-                Some(Box::pin(self.webhook(config, &key, field)).await?)
+                // So a send that is tried again adds no second webhook.
+                Some(Box::pin(self.webhook(config, &key, field, id_of_message)).await?)
             }
             None => None,
         };
-        let watch = engine.watch(&key);
         let output_modes = configuration.accepted_output_modes;
-        let follows_up = message.task_id.is_some();
+        let mut origin = Origin::new(&engine.account(&key), self.context, output_modes, metadata)?;
+        origin.streams = answering == Answering::Stream;
+        origin.returns_at_once = configuration.return_immediately && !origin.streams;
+
+        let watch = engine.watch(&key);
         let incoming = Incoming {
             engine: engine.clone(),
             agent: self.agent,
-            origin: Arc::new(Origin { context: self.context, output_modes, metadata }),
+            origin: Arc::new(origin),
             watch: watch.clone(),
             message,
             webhook,
+            history_length: configuration.history_length,
         };
-        let accepted = if follows_up || deduplicate {
-            // In a task of its own: a dropped connection must not part a commit from its turn.
-            let accepting = tokio::spawn(engine.turns.track_future(incoming.commit_and_run()));
-            accepting.await.map_err(|_| crate::engine::shutting_down())??
-        } else {
-            incoming.run_new()?;
-            Accepted::FromStart
-        };
+        let accepted = incoming.accept().await?;
         match accepted {
             Accepted::Settled(response) => Ok(Opened::Final(response)),
             Accepted::At { task, sequence, message } => {
@@ -113,13 +126,6 @@ impl Op<'_> {
             }
             Accepted::FromStart => from_start(Follower::new(engine.clone(), watch, 0)).await,
         }
-    }
-
-    /// With the id made from the message's, the store itself refuses a second task for it.
-    fn key_of_message(&self, message_id: &str) -> TaskKey {
-        let name =
-            format!("{:?}", (&self.context.tenant, &self.context.caller.subject, message_id));
-        self.key(Uuid::new_v5(&Uuid::nil(), name.as_bytes()).to_string())
     }
 }
 
@@ -130,15 +136,13 @@ fn beginning(first: Arc<Event>) -> Result<Task> {
     }
 }
 
-/// Waits for the executor to show whether there is a task or a direct reply.
+/// Waits for the executor to show whether there is a task or a direct answer.
 async fn from_start(mut follower: Follower) -> Result<Opened> {
     let first = follower.next().await?;
-    if first.mark == Some(Mark::Provisional) {
-        let second = follower.peek().await?;
-        let reply = second.event.status().and_then(|status| status.message.as_ref());
-        if let Some(reply) = reply.filter(|_| second.mark == Some(Mark::Reply)) {
-            return Ok(Opened::Final(reply.clone().into()));
-        }
+    if first.mark == Some(Mark::Provisional)
+        && let Some(answer) = direct_answer(follower.peek().await?)
+    {
+        return answer.map(Opened::Final);
     }
     Ok(Opened::Running(first.event, follower, 0))
 }

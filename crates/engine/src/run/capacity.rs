@@ -6,7 +6,7 @@ use std::time::Duration;
 use a2akit_core::{Error, ErrorKind, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::quota::Held;
+use crate::quota::Counted;
 
 #[derive(Clone)]
 pub(crate) struct Capacity {
@@ -14,11 +14,24 @@ pub(crate) struct Capacity {
     queued: Arc<Semaphore>,
 }
 
-/// A place among the running turns, or in the queue for one.
-pub(crate) struct Ticket {
-    _place: Option<OwnedSemaphorePermit>,
-    awaited: Option<Arc<Semaphore>>,
-    _caller: Option<Held>,
+/// The right to run one turn.
+pub(crate) struct Slot {
+    _permit: Option<OwnedSemaphorePermit>,
+    /// Keeps the turn counted against its caller.
+    pub(super) caller: Option<Arc<Counted>>,
+}
+
+/// The right to wait for a slot.
+#[derive(Default)]
+pub(crate) struct QueuePlace {
+    pub(super) permit: Option<OwnedSemaphorePermit>,
+    pub(super) caller: Option<Arc<Counted>>,
+}
+
+/// What a new turn is given.
+pub(crate) enum Admission {
+    Run(Slot),
+    Queue(QueuePlace),
 }
 
 impl Capacity {
@@ -28,32 +41,27 @@ impl Capacity {
         Self { running: semaphore(running.max(1)), queued: semaphore(queued) }
     }
 
-    pub(crate) fn admit(&self) -> Result<Ticket> {
-        if let Ok(place) = self.running.clone().try_acquire_owned() {
-            return Ok(Ticket { _place: Some(place), awaited: None, _caller: None });
+    pub(crate) fn admit(&self, caller: Counted) -> Result<Admission> {
+        let caller = Some(Arc::new(caller));
+        if let Some(mut slot) = self.free_slot() {
+            slot.caller = caller;
+            return Ok(Admission::Run(slot));
         }
-        let place = self.queued.clone().try_acquire_owned().map_err(|_| {
+        let permit = self.queued.clone().try_acquire_owned().map_err(|_| {
             let problem = "the agent is at its limit of running and queued tasks";
             Error::new(ErrorKind::RateLimited, problem).with_retry_after(Duration::from_secs(1))
         })?;
-        Ok(Ticket { _place: Some(place), awaited: Some(self.running.clone()), _caller: None })
-    }
-}
-
-impl Ticket {
-    /// Keeps the turn counted against its caller.
-    pub(crate) fn holding(self, held: Held) -> Self {
-        Self { _caller: Some(held), ..self }
+        Ok(Admission::Queue(QueuePlace { permit: Some(permit), caller }))
     }
 
-    pub(crate) fn is_queued(&self) -> bool {
-        self.awaited.is_some()
+    /// A slot that no one is waiting for.
+    pub(crate) fn free_slot(&self) -> Option<Slot> {
+        let permit = self.running.clone().try_acquire_owned().ok()?;
+        Some(Slot { _permit: Some(permit), caller: None })
     }
 
-    /// Waits for a running place, first come first served, and leaves the queue.
-    pub(crate) async fn wait(&mut self) {
-        if let Some(running) = self.awaited.clone() {
-            (self._place, self.awaited) = (running.acquire_owned().await.ok(), None);
-        }
+    /// Waits for a slot, first come first served.
+    pub(crate) async fn slot(&self) -> Slot {
+        Slot { _permit: self.running.clone().acquire_owned().await.ok(), caller: None }
     }
 }

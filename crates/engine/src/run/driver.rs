@@ -6,92 +6,162 @@ use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use a2akit_core::{Error, ErrorKind, Event, Message, TaskState};
+use a2akit_core::{Charge, Error, ErrorKind, Event, Message, Role, Task};
 use futures_util::FutureExt;
 use tracing::Instrument;
 
-use super::writer::After;
-use super::{Mailbox, Origin, Progress, Ticket, Writer};
-use crate::access::Denied;
-use crate::engine::Shared;
-use crate::executor::Ending;
-use crate::{Agent, ExecutorError, Outcome, Request, Turn, TurnScope};
+use super::writer::{After, Rules, Writer};
+use super::{Inputs, Mailbox, Origin, Slot, run_cancel_hook};
+use crate::executor::Refusal;
+use crate::shared::Shared;
+use crate::store::TaskKey;
+use crate::task::{Cause, Ending, Progress};
+use crate::{Agent, ExecutorError, Observation, Outcome, Request, Turn, TurnScope};
 
-/// A turn that is ready to run, and the turns that follow it without a pause.
-pub(crate) struct Run {
-    pub(crate) engine: Arc<Shared>,
-    pub(crate) agent: Agent,
-    pub(crate) origin: Arc<Origin>,
-    /// The log entry with the turn's message.
-    pub(crate) entry: Arc<Event>,
-    pub(crate) mailbox: Arc<Mailbox>,
-    pub(crate) writer: Writer,
-    pub(crate) ticket: Ticket,
+/// A slot on one task: for a turn, and for those that follow it without a wait.
+pub(super) struct Run {
+    pub(super) engine: Arc<Shared>,
+    pub(super) agent: Agent,
+    pub(super) writer: Writer,
+    pub(super) _slot: Slot,
+}
+
+/// What makes one turn differ from the next.
+pub(super) struct TurnPlan {
+    pub(super) origin: Arc<Origin>,
+    pub(super) progress: Progress,
+    pub(super) inputs: Inputs,
+    pub(super) charge: Charge,
 }
 
 impl Run {
-    pub(crate) fn spawn(self) {
-        tokio::spawn(self.counted());
+    pub(super) fn spawn(self, plan: TurnPlan) {
+        tokio::spawn(self.into_future(plan));
     }
 
     /// Runs the turn here until it first waits, and only then in a task of its own. So a quick
     /// turn is answered with no trip through the scheduler.
-    pub(crate) fn begin(self) {
-        let mut run = self.counted();
+    pub(super) fn begin_here(self, plan: TurnPlan) {
+        let mut run = self.into_future(plan);
         if run.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
             tokio::spawn(run);
         }
     }
 
-    /// Every running task holds this future, so it borrows where a move would store a copy.
-    fn counted(mut self) -> Pin<Box<impl Future<Output = ()>>> {
+    fn into_future(mut self, plan: TurnPlan) -> Pin<Box<impl Future<Output = ()>>> {
         let span = tracing::info_span!(
             "turn",
-            task_id = self.mailbox.key.id(),
-            context_id = self.mailbox.context_id
+            task_id = self.writer.key().id(),
+            context_id = self.writer.context_id()
         );
         let counted = self.engine.turns.token();
+        let mut next = Some(Box::new(plan));
         let run = async move {
-            while let After::NextTurn(progress) = self.turn().await
-                && self.prepare_next(*progress)
-            {}
-            drop((self, counted));
+            while let Some(plan) = next {
+                next = self.turn(plan).await;
+            }
+            // The slot is free before the turn stops being counted.
+            drop(self);
+            drop(counted);
         };
         Box::pin(run.instrument(span))
     }
 
-    async fn turn(&mut self) -> After {
-        let request = self.request();
-        let Self { engine, agent, mailbox, writer, ticket, .. } = self;
-        tokio::join!(biased; execute(engine, agent, mailbox, ticket, request), writer.run(mailbox))
-            .1
+    /// Runs one turn. Every turn starts here, whatever caused it. Returns the one that follows.
+    async fn turn(&mut self, plan: Box<TurnPlan>) -> Option<Box<TurnPlan>> {
+        let Self { engine, agent, writer, .. } = self;
+        let origin = plan.origin.clone();
+        let task = writer.stored_task();
+        let (mailbox, request) = plan.open(engine, agent, writer.key(), task);
+        mailbox.count_bytes(writer.task_bytes());
+        if request.attempt > 1 {
+            let rerun = Observation::TurnRerun { task: writer.key(), attempt: request.attempt };
+            engine.settings.report(rerun);
+        }
+        let rules = Rules { origin: &origin, agent };
+        let executing = execute(engine, agent, &mailbox, request);
+        let ((), after) = tokio::join!(biased; executing, writer.run(&mailbox, rules));
+        match after {
+            After::NextTurn(progress) => return Some(self.next_plan(&mailbox, *progress)),
+            After::Done => {}
+            After::CanceledUnseen => {
+                let watch = writer.watch().clone();
+                let context_id = mailbox.context_id.clone();
+                run_cancel_hook(
+                    engine,
+                    agent.clone(),
+                    watch,
+                    origin,
+                    context_id,
+                    mailbox.progress(),
+                );
+            }
+        }
+        mailbox.close();
+        None
     }
 
-    fn request(&self) -> Box<Request> {
-        let progress = self.mailbox.progress();
-        Box::new(Request {
-            task: (self.writer.head.sequence > 0).then(|| self.writer.task.clone()),
-            entry: self.entry.clone(),
-            agent: self.agent.clone(),
-            origin: self.origin.clone(),
-            saved: progress.saved_value(),
-            attempt: progress.reruns + 1,
-            scope: TurnScope { mailbox: self.mailbox.clone(), deadline: None },
-            store: self.engine.store.clone(),
-        })
+    /// The turn of the oldest unread input. It runs as the call that sent that input.
+    fn next_plan(&self, mailbox: &Mailbox, progress: Progress) -> Box<TurnPlan> {
+        let (mut unread, charge) = mailbox.take_leftovers();
+        let own = unread.pop_front().map(|input| input.entry);
+        let call = progress.call.as_ref();
+        let sent_here = call
+            .filter(|_| progress.cause == Cause::Message)
+            .and_then(|call| self.writer.watch().take_sender(call.id));
+        let restore = || Arc::new(Origin::restore(charge.account(), self.writer.key(), call));
+        let origin = sent_here.unwrap_or_else(restore);
+        Box::new(TurnPlan { origin, progress, inputs: Inputs { own, unread }, charge })
     }
+}
 
-    /// Gives the first unread message a turn. False if there is none.
-    fn prepare_next(&mut self, progress: Progress) -> bool {
-        let mut unread = self.mailbox.unread();
-        let Some(next) = unread.pop_front() else { return false };
-        let Self { engine, writer, mailbox, .. } = self;
-        *mailbox =
-            Mailbox::new(engine, mailbox.key.clone(), &writer.task, writer.head.bytes, progress);
-        mailbox.deliver(unread);
-        self.entry = next;
-        true
+impl TurnPlan {
+    /// Makes what the executor is given. A task that is not stored yet is in the turn's input.
+    pub(super) fn open(
+        self,
+        engine: &Shared,
+        agent: &Agent,
+        key: &TaskKey,
+        task: Option<Arc<Task>>,
+    ) -> (Arc<Mailbox>, Box<Request>) {
+        let Self { origin, progress, inputs, charge } = self;
+        let own = inputs.own.as_ref();
+        let signal = own.and_then(|entry| entry.signal()).map(|(_, json)| json.to_owned());
+        let event = match own {
+            Some(entry) if signal.is_none() => entry.event.clone(),
+            _ => Arc::new(last_message(task.as_deref()).into()),
+        };
+        let blank = Task::default();
+        let current = match (&task, &*event) {
+            (Some(task), _) => task,
+            (None, Event::Task(task)) => task,
+            (None, _) => &blank,
+        };
+        let saved = progress.saved.clone();
+        let saved_by_name = progress.saved_by_name.clone();
+        let (cause, attempt) = (progress.cause, progress.reruns + 1);
+        let mailbox = Mailbox::new(engine, key.clone(), current, progress, charge, &origin);
+        mailbox.deliver(inputs.unread);
+        let request = Request {
+            event,
+            task,
+            agent: agent.clone(),
+            origin,
+            cause,
+            signal,
+            saved,
+            saved_by_name,
+            attempt,
+            scope: TurnScope { mailbox: mailbox.clone(), deadline: None },
+            store: engine.store.clone(),
+        };
+        (mailbox, Box::new(request))
     }
+}
+
+fn last_message(task: Option<&Task>) -> Message {
+    let mut history = task.into_iter().flat_map(|task| &task.history);
+    history.rfind(|message| message.role == Role::User).cloned().unwrap_or_default()
 }
 
 /// Runs the executor once, and leaves an ending in the mailbox unless the turn was stopped.
@@ -99,19 +169,8 @@ async fn execute(
     engine: &Shared,
     agent: &Agent,
     mailbox: &Arc<Mailbox>,
-    ticket: &mut Ticket,
     mut request: Box<Request>,
 ) {
-    if ticket.is_queued() {
-        if mailbox.set_status(TaskState::Submitted, None).await.is_err() {
-            return mailbox.end(internal("The task could not be queued."), true);
-        }
-        tokio::select! {
-            () = ticket.wait() => {}
-            _ = mailbox.stopped() => return,
-            () = engine.stopped.cancelled() => return mailbox.end(Ending::HandOver, false),
-        }
-    }
     let timeout = agent.0.timeout;
     request.scope.deadline = timeout.and_then(|it| std::time::Instant::now().checked_add(it));
     let turn = async { agent.0.executor.execute(*request, Turn(mailbox.clone())).await };
@@ -123,43 +182,46 @@ async fn execute(
     tokio::select! {
         biased;
         result = &mut turn => {
-            let result = result.unwrap_or_else(|_| Err("the executor panicked".into()));
+            let result = result.unwrap_or_else(|panic| Err(ExecutorError::of_panic(&*panic)));
             match result.and_then(checked) {
-                Ok(ending) => mailbox.end(ending, false),
-                Err(error) => mailbox.end(failure(&error, mailbox), true),
+                Ok(outcome) => mailbox.end(outcome),
+                Err(error) => mailbox.cut_short(failure(&error, agent, mailbox)),
             }
             return;
         }
         _ = mailbox.stopped() => {}
-        reason = timed_out => mailbox.end(Ending::Refuse(Error::new(ErrorKind::Timeout, reason)), true),
+        reason = timed_out => mailbox.cut_short(Ending::Refuse(Error::new(ErrorKind::Timeout, reason))),
         () = engine.stopped.cancelled() => {
-            return mailbox.end(Ending::HandOver, agent.0.reruns.is_none());
+            // A turn that will run again is not over, so its remote work must go on.
+            return match agent.0.reruns {
+                Some(_) => mailbox.end(Ending::HandOver.into_outcome()),
+                None => mailbox.cut_short(Ending::HandOver),
+            };
         }
     }
     _ = tokio::time::timeout(engine.settings.cancel_grace, turn).await;
 }
 
-fn checked(Outcome(ending): Outcome) -> crate::Result<Ending> {
-    if let Ending::Reply(message) | Ending::Status(_, Some(message)) = &ending {
-        Message::validate(message)?;
+fn checked(outcome: Outcome) -> crate::Result<Outcome> {
+    if let Ending::Reply(message) | Ending::Status(_, Some(message)) = &outcome.ending {
+        message.validate()?;
     }
-    Ok(ending)
+    a2akit_core::validate_metadata(&outcome.metadata)?;
+    Ok(outcome)
 }
 
 /// The client learns that the agent failed, and of a limit that it ran into, but nothing else.
-fn failure(error: &ExecutorError, mailbox: &Mailbox) -> Ending {
-    if let Some(Denied(refusal)) = error.downcast_ref() {
+fn failure(error: &ExecutorError, agent: &Agent, mailbox: &Mailbox) -> Ending {
+    if let Some(Refusal(refusal)) = error.find() {
         return Ending::Refuse(refusal.clone());
     }
     if !mailbox.is_stopped() {
         tracing::warn!(%error, "the executor failed");
     }
-    match error.downcast_ref::<Error>() {
-        Some(limit) if limit.kind() == ErrorKind::TooLarge => internal(limit.message()),
-        _ => internal("The agent failed with an internal error."),
-    }
-}
-
-fn internal(reason: &str) -> Ending {
+    let reason = match error.find::<Error>() {
+        Some(limit) if limit.kind() == ErrorKind::TooLarge => limit.message().into(),
+        _ if agent.0.reveals_errors => format!("The agent failed: {error}"),
+        _ => "The agent failed with an internal error.".into(),
+    };
     Ending::Refuse(Error::new(ErrorKind::Internal, reason))
 }

@@ -1,39 +1,34 @@
-//! Running a task's turns.
+//! Running a task's turns. [`crate::task`] decides what is committed, and this carries it out.
 //!
-//! One tokio task drives both the executor and the [`Writer`], which meet in a [`Mailbox`]. The
-//! writer runs whenever the executor waits, so an executor that never waits makes one commit.
+//! A turn comes here from a send, a signal, the queue or recovery, and always as a [`Start`]. One
+//! tokio task then drives both the executor and the writer, which meet in a [`Mailbox`]. The writer
+//! runs whenever the executor waits, so an executor that never waits makes one commit.
 
 mod capacity;
 mod driver;
+mod hook;
 mod mailbox;
-mod progress;
+mod origin;
+mod start;
+mod tickets;
 mod writer;
 
-pub(crate) use capacity::{Capacity, Ticket};
-pub(crate) use driver::Run;
-pub(crate) use mailbox::Mailbox;
-pub(crate) use progress::{Origin, Progress};
-pub(crate) use writer::Writer;
+pub(crate) use self::capacity::{Admission, Capacity, QueuePlace, Slot};
+pub(crate) use self::hook::run_cancel_hook;
+pub(crate) use self::mailbox::Mailbox;
+pub(crate) use self::origin::Origin;
+pub(crate) use self::start::{Claim, Inputs, Start, start_if_free, take_up};
+pub(crate) use self::tickets::{Ticket, Tickets};
 
-use a2akit_core::{Message, Role, TaskState, TaskStatus, TaskStatusUpdateEvent};
-
-use crate::store::{Entry, Mark};
-
-/// A status entry, whose message is marked as the agent's and as this task's.
+/// A status entry that is set now.
+#[cfg(any(test, feature = "test-kit"))]
 pub(crate) fn status_entry(
     task_id: &str,
     context_id: &str,
-    state: TaskState,
-    mut message: Option<Message>,
-    mark: Option<Mark>,
-) -> Entry {
-    if let Some(message) = &mut message {
-        message.role = Role::Agent;
-        message.context_id = Some(context_id.into());
-        message.task_id = (mark != Some(Mark::Reply)).then(|| task_id.into());
-    }
-    Entry::new(
-        TaskStatusUpdateEvent::new(task_id, context_id, TaskStatus::new(state, message)),
-        mark,
-    )
+    state: a2akit_core::TaskState,
+    message: Option<a2akit_core::Message>,
+    mark: Option<crate::store::Mark>,
+) -> crate::store::Entry {
+    let status = crate::task::Status { state, message, mark, metadata: Default::default() };
+    status.into_entry(task_id, context_id, a2akit_core::Timestamp::now())
 }

@@ -1,308 +1,486 @@
 //! The one party that commits a running task's events.
 
-use std::mem::take;
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2akit_core::{Error, ErrorKind, Event, Message, Result, Task, TaskState};
+use a2akit_core::{Error, ErrorKind, Event, Task, TaskState};
 use tokio::time::Instant;
 
 use super::mailbox::Batch;
-use super::{Mailbox, Progress, status_entry};
-use crate::engine::Shared;
-use crate::executor::Ending;
-use crate::store::*;
+use super::{Mailbox, Origin};
+use crate::background::Renewal;
+use crate::load::{Bookmark, Cached, HeldTask};
+use crate::shared::Shared;
+use crate::store::{
+    Commit, CommitError, Entry, Guard, Head, Hold, Lease, Mark, Note, Refusal, TaskKey, Watch,
+};
+use crate::task::{Closing, Ending, Finish, Input, Progress, close};
+use crate::{Agent, Outcome};
 
-pub(crate) struct Writer {
+/// How many entries of others are read at once.
+const CATCH_UP_ENTRIES: usize = 64;
+
+pub(super) struct Writer {
     engine: Arc<Shared>,
     watch: Watch,
     lease: Lease,
-    /// Whether the engine is renewing the lease.
-    renewed: bool,
+    /// Present while the lease is in the store.
+    renewal: Option<Renewal>,
     /// The head and the task as of the last commit that this writer knows of.
-    pub(super) head: Head,
-    pub(super) task: Task,
+    head: Head,
+    task: HeldTask,
     /// For a task that is not stored yet, what its first commit begins with.
     creation: Option<Commit>,
+}
+
+/// What decides how a turn may end.
+#[derive(Clone, Copy)]
+pub(super) struct Rules<'a> {
+    pub(super) agent: &'a Agent,
+    pub(super) origin: &'a Origin,
 }
 
 /// What follows a turn.
 pub(super) enum After {
     Done,
-    /// The turn paused with a message unread, so the next has begun.
+    /// The turn ended with an input unread, so the next has begun.
     NextTurn(Box<Progress>),
+    /// The task was canceled after the executor had returned, expecting another turn.
+    CanceledUnseen,
+}
+
+/// Why a turn can commit no more.
+enum Halt {
+    /// Someone else ended the task, in this state if that is known.
+    Ended(Option<TaskState>),
+    /// Another replica took the turn over.
+    TakenOver,
+    /// The lease could not be renewed in time.
+    LeaseRanOut,
+    Store(Error),
+}
+
+/// What the log held beyond the writer's head.
+enum Found {
+    /// The commit that seemed to fail.
+    Ours,
+    Inputs(Vec<Entry>),
 }
 
 impl Writer {
     /// For a task that `creation` will create, if the turn comes to that.
-    pub(crate) fn creating(engine: Arc<Shared>, watch: Watch, creation: Commit) -> Self {
-        let (head, task, lease) = (Head::default(), Task::default(), Lease::random());
-        Self { engine, watch, lease, renewed: false, head, task, creation: Some(creation) }
-    }
-
-    /// For a stored task that `lease` has just been committed for.
-    pub(crate) fn holding(
+    pub(super) fn creating(
         engine: Arc<Shared>,
         watch: Watch,
         lease: Lease,
-        head: Head,
-        task: Task,
+        creation: Commit,
     ) -> Self {
-        engine.leases.lock().insert(lease, watch.key().clone());
-        Self { engine, watch, lease, renewed: true, head, task, creation: None }
+        let task = HeldTask::default();
+        Self {
+            engine,
+            watch,
+            lease,
+            renewal: None,
+            head: Head::default(),
+            task,
+            creation: Some(creation),
+        }
+    }
+
+    /// For a stored task whose lease has just been committed.
+    pub(super) fn holding(
+        engine: Arc<Shared>,
+        watch: Watch,
+        renewal: Renewal,
+        head: Head,
+        task: HeldTask,
+    ) -> Self {
+        let lease = renewal.lease();
+        Self { engine, watch, lease, renewal: Some(renewal), head, task, creation: None }
+    }
+
+    pub(super) fn key(&self) -> &TaskKey {
+        self.watch.key()
+    }
+
+    pub(super) fn watch(&self) -> &Watch {
+        &self.watch
+    }
+
+    pub(super) fn context_id(&self) -> &str {
+        let new = self.creation.as_ref().and_then(Commit::creates_in_context);
+        new.unwrap_or(self.task.context_id())
+    }
+
+    pub(super) fn stored_task(&mut self) -> Option<Arc<Task>> {
+        self.creation.is_none().then(|| self.task.current().clone())
+    }
+
+    /// What the task counts for against the limit on its size.
+    pub(super) fn task_bytes(&self) -> u64 {
+        let unstored = self.creation.iter().flat_map(|creation| &creation.entries);
+        self.head.bytes + unstored.map(Entry::content_size).sum::<u64>()
     }
 
     /// Commits all that the turn puts in `mailbox`, up to its ending.
-    pub(super) async fn run(&mut self, mailbox: &Mailbox) -> After {
-        let error = match self.write(mailbox).await {
-            Ok(after) => return after,
-            Err(error) => error,
+    pub(super) async fn run(&mut self, mailbox: &Mailbox, rules: Rules<'_>) -> After {
+        let leases = self.engine.leases.clone();
+        let lease = self.lease;
+        let written = tokio::select! {
+            biased;
+            written = self.write(mailbox, rules) => written,
+            () = leases.run_out(lease) => Err(Halt::LeaseRanOut),
         };
-        // A task that is only another replica's now must not have its remote work canceled.
-        let superseded = !self.task.status.state.is_terminal() && error.kind() == SUPERSEDED;
-        mailbox.stop(error.clone(), !superseded);
-        if error.kind() != SUPERSEDED {
-            tracing::error!(%error, "the task's updates could not be stored");
-            if self.creation.is_some() || !self.record_failure(mailbox).await {
+        let after = match written {
+            Ok(after) => after,
+            Err(halt) => Box::pin(self.halt(halt, mailbox, rules)).await,
+        };
+        if !matches!(after, After::NextTurn(_)) {
+            self.renewal = None;
+        }
+        after
+    }
+
+    async fn halt(&mut self, halt: Halt, mailbox: &Mailbox, rules: Rules<'_>) -> After {
+        let stopped = |reason: &str| {
+            Error::new(ErrorKind::TaskNotCancelable, format!("the turn was stopped: {reason}"))
+        };
+        match halt {
+            Halt::Ended(state) => {
+                if state == Some(TaskState::Canceled) && mailbox.expects_another_turn() {
+                    return After::CanceledUnseen;
+                }
+                let reason = state.map_or("the task has ended".into(), |state| {
+                    format!("the task became {state} elsewhere")
+                });
+                mailbox.stop(stopped(&reason), true);
+            }
+            // The other replica will rejoin the turn's remote tasks, so they are left running.
+            Halt::TakenOver => {
+                mailbox.stop(stopped("this replica no longer holds the task"), false)
+            }
+            Halt::LeaseRanOut => {
+                let problem = "the task store is unavailable, and the task's lease has run out";
+                tracing::error!("{problem}");
+                let error = Error::new(ErrorKind::Unavailable, problem);
+                mailbox.stop(error.clone(), rules.agent.0.reruns.is_none());
                 self.watch.interrupt(error);
+            }
+            Halt::Store(error) => {
+                tracing::error!(%error, "the task's updates could not be stored");
+                mailbox.stop(error.clone(), true);
+                if self.creation.is_some() || !self.record_failure(mailbox).await {
+                    self.watch.interrupt(error);
+                }
             }
         }
         After::Done
     }
 
-    async fn write(&mut self, mailbox: &Mailbox) -> Result<After> {
+    async fn write(&mut self, mailbox: &Mailbox, rules: Rules<'_>) -> Result<After, Halt> {
         loop {
-            let mut batch = tokio::select! {
+            let batch = tokio::select! {
                 biased;
-                batch = mailbox.take(self.creation.is_none()) => batch,
-                news = self.watch.beyond(self.head.sequence), if self.creation.is_none() => {
-                    // If the store cannot be read now, the next commit finds out what happened.
-                    if news.is_ok() && let Err(error) = self.catch_up(mailbox, &[]).await {
-                        if error.kind() == SUPERSEDED {
-                            return Err(error);
-                        }
-                        tokio::time::sleep(Duration::from_millis(100)).await;
+                batch = mailbox.take(self.head.listed) => batch,
+                grown = self.watch.beyond(self.head.sequence), if self.creation.is_none() => {
+                    if grown.is_ok() {
+                        Box::pin(self.follow_others(mailbox)).await?;
                     }
                     continue;
                 }
             };
-            if let (Some(Ending::Refuse(error)), true) = (&batch.ending, self.creation.is_some())
+            if self.creation.is_some()
                 && batch.entries.is_empty()
+                && let Some(Outcome { ending: Ending::Refuse(error), .. }) = &batch.outcome
             {
                 self.watch.interrupt(error.clone());
                 return Ok(After::Done);
             }
-            if let Some(after) = self.commit(mailbox, &mut batch).await? {
+            let revision = batch.revision;
+            let after = self.commit(mailbox, rules, batch).await?;
+            mailbox.committed(revision, self.task.weight());
+            if let Some(after) = after {
                 return Ok(after);
             }
-            mailbox.committed(batch.revision);
         }
+    }
+
+    async fn follow_others(&mut self, mailbox: &Mailbox) -> Result<(), Halt> {
+        match self.read_ahead(&[]).await {
+            Ok(Found::Inputs(inputs)) => self.receive(mailbox, inputs),
+            Ok(Found::Ours) => {}
+            // If the store stays unreadable, the next commit finds out what happened.
+            Err(Halt::Store(_)) => tokio::time::sleep(Duration::from_millis(100)).await,
+            Err(halt) => return Err(halt),
+        }
+        Ok(())
     }
 
     /// Commits one batch exactly once, through others' commits and passing faults of the store.
-    async fn commit(&mut self, mailbox: &Mailbox, batch: &mut Batch) -> Result<Option<After>> {
-        let (mut commit, mut after) = self.compose(mailbox, batch);
+    async fn commit(
+        &mut self,
+        mailbox: &Mailbox,
+        rules: Rules<'_>,
+        mut batch: Batch,
+    ) -> Result<Option<After>, Halt> {
+        let mut commit = self.compose(mailbox, &mut batch);
+        let own_entries = commit.entries.len();
+        let mut ending = batch.outcome.as_ref().map(|outcome| {
+            // The snapshot is folded in place, since a copy would cost the task's history.
+            let bookmark = self.task.bookmark();
+            let after = self.add_ending(&mut commit, mailbox, rules, outcome);
+            self.task.extend(&commit.entries);
+            commit.snapshot = Some(self.task.current().clone());
+            (outcome, bookmark, after)
+        });
+        let asked_at = Instant::now();
         let mut outage = Outage::default();
-        loop {
+        let head = loop {
             let error = match self.engine.commit(&commit).await {
-                Ok(head) => {
-                    self.advance(head, take(&mut commit.entries), commit.snapshot.take(), &after);
-                    return Ok(after);
+                Ok(head) => break head,
+                Err(CommitError::Failed(error)) if self.creation.is_some() => {
+                    return Err(Halt::Store(error));
                 }
-                Err(CommitError::Failed(error)) if self.creation.is_some() => return Err(error),
                 Err(CommitError::Failed(error)) => error,
                 Err(CommitError::Refused(refusal)) => {
                     // After a fault, the commit that came first may be our own.
-                    let ours = if outage.began() { &commit.entries[..] } else { &[] };
-                    let before = self.head.sequence;
-                    match self.catch_up(mailbox, ours).await {
-                        Ok(true) => return Ok(after),
-                        Ok(false) if refusal == Refusal::Moved && self.head.sequence > before => {
-                            commit.entries.truncate(batch.length);
-                            batch.entries = commit.entries;
-                            (commit, after) = self.compose(mailbox, batch);
+                    let ours = if outage.has_begun() { &commit.entries[..] } else { &[] };
+                    match Box::pin(self.read_ahead(ours)).await {
+                        Ok(Found::Ours) => break self.head_after(&commit)?,
+                        Ok(Found::Inputs(inputs))
+                            if refusal == Refusal::Moved && !inputs.is_empty() =>
+                        {
+                            commit.entries.truncate(own_entries);
+                            self.rebase(&mut commit, inputs, mailbox, rules, ending.as_mut());
                             continue;
                         }
-                        Ok(false) => {
-                            return Err(superseded("this replica no longer holds the task"));
+                        Ok(Found::Inputs(inputs)) => {
+                            return Err(self.find_end(refusal, inputs).await);
                         }
-                        Err(error) => error,
+                        Err(Halt::Store(error)) => error,
+                        Err(halt) => return Err(halt),
                     }
                 }
             };
-            outage.wait(error, self.engine.settings.lease).await?;
-        }
+            outage.wait(error, self.engine.settings.lease).await.map_err(Halt::Store)?;
+        };
+        let after = ending.map(|(_, _, after)| after);
+        self.advance(head, commit, after.as_ref(), asked_at);
+        Ok(after)
     }
 
-    /// Turns a batch into a commit on the present head, and says what follows if it succeeds.
-    fn compose(&mut self, mailbox: &Mailbox, batch: &mut Batch) -> (Commit, Option<After>) {
-        let settings = &self.engine.settings;
-        let shown = self.head.listed || !batch.entries.is_empty();
-        batch.length = batch.entries.len();
+    /// The executor's own part of the batch, as a commit on the present head.
+    fn compose(&mut self, mailbox: &Mailbox, batch: &mut Batch) -> Commit {
+        let key = mailbox.key.clone();
+        let is_shown = self.head.listed || !batch.entries.is_empty();
+        let metadata = std::mem::take(&mut batch.metadata);
         let mut commit = match &mut self.creation {
             Some(creation) => {
-                let spent = Commit::new(creation.key.clone(), Guard::New, Hold::Keep, Vec::new());
+                let spent = Commit::new(key, Guard::New, Hold::Keep, Vec::new());
                 let mut commit = std::mem::replace(creation, spent);
-                commit.hold = Hold::Lease(self.lease, settings.lease);
+                if !metadata.is_empty()
+                    && let Event::Task(task) = Arc::make_mut(&mut commit.entries[0].event)
+                {
+                    task.metadata = metadata;
+                }
                 commit.entries.append(&mut batch.entries);
                 commit
             }
             None => {
-                let guard = Guard::Owner { lease: self.lease, at: self.head.sequence };
-                Commit::new(mailbox.key.clone(), guard, Hold::Keep, take(&mut batch.entries))
+                let mut entries = std::mem::take(&mut batch.entries);
+                if !metadata.is_empty() && is_shown {
+                    entries.push(Entry::silent(
+                        key.id(),
+                        &mailbox.context_id,
+                        Note::Metadata(metadata),
+                    ));
+                }
+                Commit::new(key, self.guard(), Hold::Keep, entries)
             }
         };
-        commit.progress = batch.progress.clone().or(commit.progress.take());
-        commit.context_state.clone_from(&batch.context_state);
-        let Some(ending) = &batch.ending else { return (commit, None) };
-
-        let status = |state, message: Option<Message>, mark| {
-            status_entry(mailbox.key.id(), &mailbox.context_id, state, message, mark)
-        };
-        let failed = |reason: &str| status(TaskState::Failed, Some(reason.into()), None);
-        let mut next_turn = None;
-        match ending {
-            Ending::Reply(message) => {
-                if !shown && self.creation.is_some() {
-                    commit.entries[0].mark = Some(Mark::Provisional);
-                }
-                let mark = (!shown).then_some(Mark::Reply);
-                commit.webhook.take_if(|_| !shown);
-                commit.entries.push(status(TaskState::Completed, Some(message.clone()), mark));
-            }
-            Ending::Refuse(error) => commit.entries.push(failed(error.message())),
-            Ending::Status(state, message) if state.is_interrupted() => {
-                let progress = mailbox.progress();
-                let mark = Mark::Pause { read: progress.read, alive: false };
-                commit.entries.push(status(*state, message.clone(), Some(mark)));
-                if mailbox.unread().is_empty() {
-                    commit.hold = Hold::Pause(settings.idle_timeout);
-                } else {
-                    commit.entries.push(status(TaskState::Working, None, None));
-                    next_turn = Some(progress);
-                }
-            }
-            Ending::Status(state, message) => {
-                commit.entries.push(status(*state, message.clone(), None))
-            }
-            Ending::HandOver => match mailbox.progress() {
-                progress if progress.origin.is_some() => {
-                    commit.progress = Progress { handed_over: true, ..progress }.encode();
-                    // A new token, so that a renewal under way cannot prolong it.
-                    commit.hold = Hold::Lease(Lease::random(), Duration::ZERO);
-                }
-                _ => commit.entries.push(failed("The server shut down before the task finished.")),
-            },
-        }
-        let snapshot = fold(self.task.clone(), &commit.entries);
-        let after = next_turn.map_or(After::Done, |progress| {
-            let turn = progress.read + 1;
-            let progress = progress.next_turn(turn, snapshot.artifacts.len());
-            commit.progress = progress.encode();
-            After::NextTurn(Box::new(progress))
-        });
-        commit.snapshot = Some(Arc::new(snapshot));
-        (commit, Some(after))
+        commit.progress = batch.progress.take().or(commit.progress);
+        commit.context_state = batch.context_state.take();
+        commit
     }
 
-    fn advance(
+    fn guard(&self) -> Guard {
+        Guard::Owner { lease: self.lease, at: self.head.sequence }
+    }
+
+    /// Makes `commit` end the turn, and says what follows if it succeeds.
+    fn add_ending(
+        &self,
+        commit: &mut Commit,
+        mailbox: &Mailbox,
+        rules: Rules<'_>,
+        outcome: &Outcome,
+    ) -> After {
+        let mut summary = mailbox.summary();
+        let waits = matches!(&outcome.ending, Ending::Status(state, _) if !state.is_terminal());
+        if waits && summary.progress.call.is_none() {
+            summary.progress.call = Some(rules.origin.stored_caller());
+        }
+        let seen =
+            self.engine.seen(&mailbox.key, &mailbox.context_id, self.head, &summary.progress);
+        let finish = Finish {
+            ending: &outcome.ending,
+            metadata: &outcome.metadata,
+            timer: outcome.timer,
+            started: summary.started,
+            unread: summary.unread.as_ref(),
+            artifacts: summary.artifacts,
+            may_rerun: rules.agent.0.reruns.is_some(),
+            needs_headers: !rules.agent.shares_queue(),
+        };
+        let Closing { entries, hold, progress } = close(&seen, &finish);
+        if self.creation.is_some() && entries.iter().any(Entry::is_hidden) {
+            commit.entries[0].mark = Some(Mark::Provisional);
+            commit.webhook = None;
+        }
+        commit.entries.extend(entries);
+        if self.creation.is_none() || hold != Hold::Keep {
+            commit.hold = hold;
+        }
+        let Some(progress) = progress else { return After::Done };
+        commit.progress = progress.encode();
+        if hold == Hold::Keep { After::NextTurn(Box::new(progress)) } else { After::Done }
+    }
+
+    /// Moves the executor's part of a commit past `inputs`, and decides its ending again.
+    fn rebase(
         &mut self,
-        head: Head,
-        entries: Vec<Entry>,
-        snapshot: Option<Arc<Task>>,
-        after: &Option<After>,
+        commit: &mut Commit,
+        inputs: Vec<Entry>,
+        mailbox: &Mailbox,
+        rules: Rules<'_>,
+        ending: Option<&mut (&Outcome, Bookmark, After)>,
     ) {
-        (self.head, self.creation) = (head, None);
-        if !matches!(after, Some(After::Done)) {
-            self.task =
-                snapshot.map_or_else(|| fold(take(&mut self.task), &entries), Arc::unwrap_or_clone);
-            if !std::mem::replace(&mut self.renewed, true) {
-                self.engine.leases.lock().insert(self.lease, self.watch.key().clone());
-            }
-        } else if let Some(task) = snapshot.filter(|_| head.state.is_terminal()) {
-            self.watch.leave_result(task);
+        commit.snapshot = None;
+        if let Some((_, bookmark, _)) = &ending {
+            self.task.take_back_statuses(bookmark);
         }
-        self.watch.publish(head.sequence, entries);
+        self.receive(mailbox, inputs);
+        commit.guard = self.guard();
+        if let Some((outcome, bookmark, after)) = ending {
+            *bookmark = self.task.bookmark();
+            *after = self.add_ending(commit, mailbox, rules, outcome);
+            self.task.extend(commit.entries.iter().filter(|entry| entry.state().is_some()));
+            commit.snapshot = Some(self.task.current().clone());
+        }
     }
 
-    /// Reads what was committed without this writer's knowledge. True if that was `ours`.
-    ///
-    /// Others add only messages to a task that is still ours; anything else supersedes the turn.
-    async fn catch_up(&mut self, mailbox: &Mailbox, ours: &[Entry]) -> Result<bool> {
-        let mut entries = Vec::new();
-        loop {
-            let after = self.head.sequence + entries.len() as u64;
-            let read = self.engine.store.read(&mailbox.key, after, ours.len() + 64).await?;
-            let read = read.ok_or_else(|| superseded("the task has ended"))?;
-            let done = read.is_empty();
-            entries.extend(read);
-            if done || entries.len() >= ours.len() {
-                break;
+    /// The head after a commit that the log shows, though the store never confirmed it.
+    fn head_after(&self, commit: &Commit) -> Result<Head, Halt> {
+        let head = commit.advance(Some(&self.head), 0).map_err(|_| Halt::TakenOver)?;
+        self.engine.after_commit(&commit.key, &head);
+        Ok(head)
+    }
+
+    /// Takes in a commit that is stored, and passes it to the readers.
+    fn advance(&mut self, head: Head, commit: Commit, after: Option<&After>, asked_at: Instant) {
+        let Commit { key, entries, snapshot, .. } = commit;
+        self.head = head;
+        self.creation = None;
+        match (after, snapshot) {
+            (Some(After::Done), Some(task)) if head.state.is_terminal() => {
+                // The sender gets the task without a copy only if no one else holds it.
+                self.task = HeldTask::default();
+                self.watch.leave_result(task);
             }
+            (Some(After::Done), _) => self.leave_in_cache(&key, &entries),
+            (Some(_), _) => {}
+            (None, _) => self.task.extend(&entries),
         }
-        let landed = !ours.is_empty() && entries.starts_with(ours);
-        if landed {
-            entries.truncate(ours.len());
-            self.head.listed = true;
+        if head.lease.is_some() && self.renewal.is_none() {
+            self.renewal = Some(self.engine.leases.hold(&key, self.lease, asked_at));
         }
-        self.head.sequence += entries.len() as u64;
-        self.task = fold(take(&mut self.task), &entries);
-        self.watch.publish(self.head.sequence, entries.clone());
-        if landed {
-            return Ok(true);
+        self.engine.publish(&self.watch, head.sequence, entries);
+    }
+
+    fn leave_in_cache(&mut self, key: &TaskKey, entries: &[Entry]) {
+        let mut task = std::mem::take(&mut self.task);
+        if let Some(last) = entries.last().filter(|_| self.engine.cache.wants(&mut task)) {
+            let cached = Cached { task, sequence: self.head.sequence, last: last.clone() };
+            self.engine.cache.put(key, &self.engine.account(key), cached);
         }
-        if entries.iter().any(|entry| !matches!(*entry.event, Event::Message(_))) {
-            return Err(superseded(&format!(
-                "the task became {} elsewhere",
-                self.task.status.state
-            )));
+    }
+
+    /// Reads what was committed without this writer's knowledge.
+    ///
+    /// Others add only inputs to a task that is still ours. Anything else halts the turn.
+    async fn read_ahead(&self, ours: &[Entry]) -> Result<Found, Halt> {
+        let key = self.key();
+        let after = self.head.sequence;
+        let read = match ours.len() {
+            0 => self.engine.store.read(key, after, CATCH_UP_ENTRIES).await,
+            count => self.engine.read_up_to(key, after, count).await,
+        };
+        let entries = read.map_err(Halt::Store)?.ok_or(Halt::Ended(None))?;
+        if !ours.is_empty() && entries == ours {
+            return Ok(Found::Ours);
         }
-        mailbox.deliver(entries.into_iter().map(|entry| entry.event));
-        Ok(false)
+        if entries.iter().all(Entry::is_input) {
+            return Ok(Found::Inputs(entries));
+        }
+        self.watch.reached(after + entries.len() as u64);
+        Err(match entries.iter().filter_map(Entry::state).find(|state| state.is_terminal()) {
+            Some(state) => Halt::Ended(Some(state)),
+            None => Halt::TakenOver,
+        })
+    }
+
+    /// Why a commit was refused, when the log has shown only `inputs` so far.
+    async fn find_end(&self, refusal: Refusal, inputs: Vec<Entry>) -> Halt {
+        self.watch.reached(self.head.sequence + inputs.len() as u64);
+        if refusal != Refusal::Ended {
+            return Halt::TakenOver;
+        }
+        let peeked = self.engine.store.peek(self.key()).await;
+        Halt::Ended(peeked.ok().flatten().map(|peeked| peeked.head.state))
+    }
+
+    /// Takes in the inputs that others committed next.
+    fn receive(&mut self, mailbox: &Mailbox, inputs: Vec<Entry>) {
+        self.task.extend(&inputs);
+        for entry in inputs {
+            let size = entry.content_size();
+            self.head.sequence += 1;
+            self.head.messages += 1;
+            self.head.bytes += size;
+            mailbox.count_bytes(size);
+            let Head { messages: number, sequence, .. } = self.head;
+            mailbox.deliver([Input { number, sequence, entry }]);
+        }
+        self.watch.reached(self.head.sequence);
     }
 
     /// Tries once to fail the task. If even that cannot be stored, the lease runs out and fails it.
-    async fn record_failure(&mut self, mailbox: &Mailbox) -> bool {
-        let reason = Some("The task's updates could not be stored.".into());
-        let entry =
-            status_entry(mailbox.key.id(), &mailbox.context_id, TaskState::Failed, reason, None);
-        let guard = Guard::Owner { lease: self.lease, at: self.head.sequence };
-        let commit = Commit::new(mailbox.key.clone(), guard, Hold::Keep, vec![entry]);
+    async fn record_failure(&self, mailbox: &Mailbox) -> bool {
+        let progress = Progress::default();
+        let seen = self.engine.seen(&mailbox.key, &mailbox.context_id, self.head, &progress);
+        let commit = seen.fail_now("The task's updates could not be stored.");
         self.engine.commit_and_publish(&self.watch, commit).await.is_ok()
     }
 }
 
-impl Drop for Writer {
-    fn drop(&mut self) {
-        if self.renewed {
-            self.engine.leases.lock().remove(&self.lease);
-        }
-    }
-}
-
-/// The kind of the errors that say the task is no longer this turn's. No store returns it.
-const SUPERSEDED: ErrorKind = ErrorKind::TaskNotCancelable;
-
-fn superseded(reason: &str) -> Error {
-    Error::new(SUPERSEDED, format!("the turn was stopped: {reason}"))
-}
-
 /// Backs off while the store is unavailable, for as long as a lease would last.
 #[derive(Default)]
-struct Outage(Option<Instant>);
+struct Outage {
+    began: Option<Instant>,
+}
 
 impl Outage {
-    fn began(&self) -> bool {
-        self.0.is_some()
+    fn has_begun(&self) -> bool {
+        self.began.is_some()
     }
 
-    async fn wait(&mut self, error: Error, patience: Duration) -> Result<()> {
-        let lasted = self.0.get_or_insert_with(Instant::now).elapsed();
+    async fn wait(&mut self, error: Error, patience: Duration) -> Result<(), Error> {
+        let lasted = self.began.get_or_insert_with(Instant::now).elapsed();
         if !error.kind().is_transient() || lasted >= patience {
             return Err(error);
         }
-        tokio::time::sleep(lasted.clamp(Duration::from_millis(20), Duration::from_millis(500)))
-            .await;
+        let pause = lasted.clamp(Duration::from_millis(20), Duration::from_millis(500));
+        tokio::time::sleep(pause).await;
         Ok(())
     }
 }

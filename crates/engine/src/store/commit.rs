@@ -1,63 +1,12 @@
-//! A task's log and head, and the one rule for adding to them.
+//! A task's head, and the one rule for adding to its log.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use a2akit_core::{ContentSize, Error, Event, Task, TaskState, Weight, apply};
+use a2akit_core::{Error, Event, Task, TaskState};
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 
-use super::{TaskKey, Webhook};
-
-/// One entry of a task's log. Store it whole, through serde.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
-    pub(crate) event: Arc<Event>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) mark: Option<Mark>,
-}
-
-/// What a waiting send needs to know about an entry, on any replica.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(crate) enum Mark {
-    /// The task is not shown yet: the next entry may be a direct reply.
-    Provisional,
-    /// The status message is a direct reply. The task stays unlisted, as its context's memory.
-    Reply,
-    /// The turn has read this many follow-up messages, and waits for the client.
-    Pause { read: u64, alive: bool },
-}
-
-impl Entry {
-    pub(crate) fn new(event: impl Into<Event>, mark: Option<Mark>) -> Self {
-        Self { event: Arc::new(event.into()), mark }
-    }
-
-    /// The event. Read a task from its entries with [`fold`], since an entry holds more than this.
-    pub fn event(&self) -> &Event {
-        &self.event
-    }
-
-    /// About how many bytes the entry holds in memory.
-    pub fn weight(&self) -> u64 {
-        self.event.weight()
-    }
-
-    /// Whether the entry is its event and nothing more.
-    pub(crate) fn is_plain(&self) -> bool {
-        self.mark.is_none()
-    }
-}
-
-/// Folds the entries that follow a snapshot onto it, or a whole log onto `Task::default()`.
-pub fn fold<'a>(mut task: Task, entries: impl IntoIterator<Item = &'a Entry>) -> Task {
-    for entry in entries {
-        // `Commit::advance` admits nothing after a terminal state, so no entry is illegal.
-        _ = apply(&mut task, &entry.event);
-    }
-    task
-}
+use super::{Entry, TaskKey, Webhook};
 
 /// A random token that proves who holds a task or a webhook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,7 +25,7 @@ impl Lease {
 pub struct Head {
     /// How many entries the log has had. The first has sequence number 1.
     pub sequence: u64,
-    /// How many of them are follow-up messages.
+    /// How many of them are follow-up messages or signals.
     pub messages: u64,
     /// About how long their JSON is. Decoded, they may take many times as much memory.
     pub bytes: u64,
@@ -88,9 +37,9 @@ pub struct Head {
     pub listed: bool,
     /// Whether the task has ever had a webhook.
     pub has_webhooks: bool,
-    /// The lease of the running turn.
+    /// The lease of the replica that runs the turn, or that holds it in its own queue.
     pub lease: Option<Lease>,
-    /// When the lease, or a pause, runs out: in milliseconds on the store's clock.
+    /// When the lease, or a wait, runs out: in milliseconds on the store's clock.
     pub expires: Option<i64>,
 }
 
@@ -102,26 +51,31 @@ impl Head {
 }
 
 /// What must be true of the head for a commit to go ahead.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Guard {
     /// There is no such task.
     New,
     /// This lease holds the task, and the log ends at `at`.
     Owner { lease: Lease, at: u64 },
-    /// No turn is running, and the log ends at `at`.
+    /// No replica holds the task, and the log ends at `at`.
     Paused { at: u64 },
-    /// A turn is running and has been sent this many messages. The log may have moved: a commit
+    /// A replica holds the task, which has had this many inputs. The log may have moved: a commit
     /// that checked its end could lose to a fast stream for ever.
     Running { messages: u64 },
-    /// The lease or pause has run out, and the log ends at `at`.
+    /// The lease or wait has run out, and the log ends at `at`.
     Expired { at: u64 },
+    /// As `Expired`, and at least this long ago.
+    Overdue { at: u64, by: Duration },
 }
 
 /// Who holds the task after a commit that does not end it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Hold {
+    /// Whoever held it before.
     Keep,
+    /// This lease, for this long.
     Lease(Lease, Duration),
+    /// No one. The task is next looked at after this long, if ever.
     Pause(Option<Duration>),
 }
 
@@ -148,8 +102,16 @@ pub struct Commit {
 
 impl Commit {
     pub(crate) fn new(key: TaskKey, guard: Guard, hold: Hold, entries: Vec<Entry>) -> Self {
-        let (snapshot, progress, context_state, webhook) = (None, None, None, None);
-        Self { key, entries, snapshot, progress, context_state, webhook, guard, hold }
+        Self {
+            key,
+            entries,
+            snapshot: None,
+            progress: None,
+            context_state: None,
+            webhook: None,
+            guard,
+            hold,
+        }
     }
 
     /// The task's context, if this is the commit that creates the task.
@@ -170,17 +132,16 @@ impl Commit {
                 return Err(Refusal::Ended);
             }
             head.sequence += 1;
-            head.bytes += entry.event.content_size();
-            head.messages += u64::from(matches!(*entry.event, Event::Message(_)));
-            head.listed = !matches!(entry.mark, Some(Mark::Provisional | Mark::Reply));
-            head.state = entry.event.state().unwrap_or(head.state);
+            head.bytes += entry.content_size();
+            head.messages += u64::from(entry.is_input());
+            head.listed = !entry.is_hidden();
+            head.state = entry.state().unwrap_or(head.state);
         }
         if let Some(set) = self.entries.iter().rev().find_map(|it| it.event.status()?.timestamp) {
             head.updated = refine(set.to_millis());
         }
         head.has_webhooks |= self.webhook.is_some();
-        let after =
-            |wait: Duration| now.saturating_add(wait.as_millis().try_into().unwrap_or(i64::MAX));
+        let after = |wait: Duration| now.saturating_add(millis(wait));
         (head.lease, head.expires) = match self.hold {
             _ if head.state.is_terminal() => (None, None),
             Hold::Keep => (head.lease, head.expires),
@@ -196,7 +157,10 @@ impl Commit {
         let ends = |at: u64| head.sequence == at + self.entries.len() as u64;
         let in_place = match self.guard {
             Guard::New => ends(0),
-            Guard::Owner { at, .. } | Guard::Paused { at } | Guard::Expired { at } => ends(at),
+            Guard::Owner { at, .. }
+            | Guard::Paused { at }
+            | Guard::Expired { at }
+            | Guard::Overdue { at, .. } => ends(at),
             Guard::Running { messages } => head.messages > messages || head.state.is_terminal(),
         };
         match self.hold {
@@ -213,6 +177,7 @@ impl Commit {
             (_, Some(head)) if head.state.is_terminal() => return Err(Refusal::Ended),
             (_, Some(head)) => *head,
         };
+        let is_overdue = |by| head.expires.is_some_and(|due| due.saturating_add(millis(by)) <= now);
         let holds = match self.guard {
             Guard::Owner { lease, .. } if head.lease != Some(lease) => {
                 return Err(Refusal::LeaseLost);
@@ -220,13 +185,16 @@ impl Commit {
             Guard::Owner { at, .. } => head.sequence == at,
             Guard::Paused { at } => head.sequence == at && head.lease.is_none(),
             Guard::Running { messages } => head.messages == messages && head.lease.is_some(),
-            Guard::Expired { at } => {
-                head.sequence == at && head.expires.is_some_and(|due| due <= now)
-            }
+            Guard::Expired { at } => head.sequence == at && is_overdue(Duration::ZERO),
+            Guard::Overdue { at, by } => head.sequence == at && is_overdue(by),
             Guard::New => true,
         };
         if holds { Ok(head) } else { Err(Refusal::Moved) }
     }
+}
+
+fn millis(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
 }
 
 /// Timestamps on the wire stop at milliseconds. The clock orders tasks within one.

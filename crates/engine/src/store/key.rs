@@ -6,12 +6,15 @@ use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::sync::{Arc, LazyLock};
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) type KeyMap<V> = HashMap<TaskKey, V, foldhash::fast::RandomState>;
 
 /// What identifies a task. With the owner in the key, no read can find another caller's task.
 ///
-/// Keys are ordered by id, then tenant, then owner.
-#[derive(Clone)]
+/// Keys are ordered by id, then tenant, then owner. In JSON, a key is an object of those three.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "Names", into = "Names")]
 pub struct TaskKey {
     /// The tenant, the owner and the id, end to end, so that a key is one allocation.
     names: Arc<str>,
@@ -53,6 +56,25 @@ impl TaskKey {
 
     fn parts(&self) -> [&str; 3] {
         [self.id(), self.tenant(), self.owner()]
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Names {
+    tenant: String,
+    owner: String,
+    id: String,
+}
+
+impl From<Names> for TaskKey {
+    fn from(names: Names) -> Self {
+        Self::new(names.tenant, names.owner, names.id)
+    }
+}
+
+impl From<TaskKey> for Names {
+    fn from(key: TaskKey) -> Self {
+        Self { tenant: key.tenant().into(), owner: key.owner().into(), id: key.id().into() }
     }
 }
 

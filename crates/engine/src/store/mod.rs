@@ -4,6 +4,7 @@
 //! [`Commit::advance`], so every store applies the same ones.
 
 mod commit;
+mod entry;
 mod key;
 #[cfg(feature = "test-kit")]
 pub mod kit;
@@ -18,9 +19,11 @@ use a2akit_core::Result;
 use async_trait::async_trait;
 use bytes::Bytes;
 
-pub use commit::{Commit, CommitError, Entry, Head, Lease, Refusal, fold};
-pub(crate) use commit::{Guard, Hold, Mark};
-use key::KeyMap;
+pub use commit::{Commit, CommitError, Head, Lease, Refusal};
+pub(crate) use commit::{Guard, Hold};
+pub use entry::{Entry, fold};
+pub(crate) use entry::{Mark, Note, StoredCall, StoredError, fold_into};
+pub(crate) use key::KeyMap;
 pub use key::TaskKey;
 pub use memory::MemoryStore;
 pub use queue::Queue;

@@ -1,22 +1,34 @@
 //! Making one request to a webhook (§4.3.3).
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use a2akit_core::Version;
+use async_trait::async_trait;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
 
 use super::address::{AddressPolicy, REFUSED};
 use crate::store::Webhook;
 use crate::{ExecutorError, Settings};
 
+/// Delivers notifications in place of HTTP.
+#[async_trait]
+pub trait WebhookSender: Send + Sync + 'static {
+    /// Delivers one.
+    async fn post(&self, webhook: &Webhook, body: Vec<u8>) -> Result<(), ExecutorError>;
+}
+
 pub(crate) struct Webhooks {
+    sender: Option<Arc<dyn WebhookSender>>,
+    /// Told when a webhook may have something to deliver, or room to deliver it.
+    pub(crate) due: Arc<Notify>,
     policy: AddressPolicy,
     timeout: Duration,
     /// Made on first use: loading root certificates is slow, and many agents never push.
     client: OnceLock<Result<reqwest::Client, String>>,
-    pub(super) deliveries: TaskTracker,
+    pub(in crate::background) deliveries: TaskTracker,
 }
 
 impl Webhooks {
@@ -25,7 +37,14 @@ impl Webhooks {
         // Closed, its `wait` ends whenever it is empty.
         deliveries.close();
         let policy = AddressPolicy(settings.allowed_webhook_hosts.as_slice().into());
-        Self { policy, timeout: settings.webhook_timeout, client: OnceLock::new(), deliveries }
+        Self {
+            sender: settings.webhook_sender.clone(),
+            due: Arc::default(),
+            policy,
+            timeout: settings.webhook_timeout,
+            client: OnceLock::new(),
+            deliveries,
+        }
     }
 
     /// Why a URL may not be registered. A name that does not resolve yet may.
@@ -44,6 +63,9 @@ impl Webhooks {
     }
 
     pub(super) async fn post(&self, webhook: &Webhook, body: Vec<u8>) -> Result<(), ExecutorError> {
+        if let Some(sender) = &self.sender {
+            return sender.post(webhook, body).await;
+        }
         let Webhook { config, version } = webhook;
         let media_type =
             if *version == Version::V0_3 { "application/json" } else { "application/a2a+json" };

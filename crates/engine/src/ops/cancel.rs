@@ -1,0 +1,73 @@
+//! Canceling a task (§3.1.5).
+
+use std::sync::Arc;
+
+use a2akit_core::{CancelTaskRequest, Error, ErrorKind, Result, Task, TaskState, Version};
+
+use super::{Op, TRIES, contended};
+use crate::Agent;
+use crate::run::{Origin, run_cancel_hook};
+use crate::shared::Shared;
+use crate::store::{CommitError, Watch};
+use crate::task::Progress;
+
+/// How a task came to be ended.
+enum Ended {
+    ByThisCall,
+    Earlier(TaskState),
+}
+
+impl Op<'_> {
+    pub(super) async fn cancel(self, request: CancelTaskRequest) -> Result<Task> {
+        let engine = self.engine;
+        let key = self.key(request.id);
+        let version = self.context.version;
+        // A cancel frees memory, so it is never refused for the lack of it.
+        let origin = Origin::forced(&engine.account(&key), self.context, request.metadata);
+        let watch = engine.watch(&key);
+        let canceling = commit_cancel(engine.clone(), self.agent, watch.clone(), Arc::new(origin));
+        match engine.detached(canceling).await?? {
+            Ended::ByThisCall => {}
+            // 1.0 makes a cancel idempotent (§3.3.1), and 0.3 does not (0.3 §8.2).
+            Ended::Earlier(TaskState::Canceled) if version != Version::V0_3 => {}
+            Ended::Earlier(state) => {
+                let problem = format!("task {:?} has already ended as {state}", key.id());
+                return Err(Error::new(ErrorKind::TaskNotCancelable, problem));
+            }
+        }
+        Ok(engine.load_listed(&key).await?.task.into_recent(None))
+    }
+}
+
+async fn commit_cancel(
+    engine: Arc<Shared>,
+    agent: Agent,
+    watch: Watch,
+    origin: Arc<Origin>,
+) -> Result<Ended> {
+    let key = watch.key().clone();
+    for _ in 0..TRIES {
+        let peeked = engine.peek_listed(&key).await?;
+        let head = peeked.head;
+        if head.state.is_terminal() {
+            return Ok(Ended::Earlier(head.state));
+        }
+        // A task whose record is unreadable can still be canceled. The cause is in the log.
+        let progress = Progress::decode(&key, peeked.progress.as_ref()).unwrap_or_default();
+        let context_id = engine.context_id(&key).await?;
+        let seen = engine.seen(&key, &context_id, head, &progress);
+        let needs_hook = seen.needs_cancel_hook();
+        match engine.commit_and_publish(&watch, seen.cancel()).await {
+            Ok(_) => {
+                engine.tickets.forget(&head, &progress);
+                if needs_hook {
+                    run_cancel_hook(&engine, agent, watch, origin, context_id, progress);
+                }
+                return Ok(Ended::ByThisCall);
+            }
+            Err(CommitError::Refused(_)) => {}
+            Err(CommitError::Failed(error)) => return Err(error),
+        }
+    }
+    Err(contended())
+}

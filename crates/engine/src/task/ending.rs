@@ -1,0 +1,111 @@
+//! What is committed when a turn ends.
+
+use std::time::Duration;
+
+use a2akit_core::{Error, Message, Metadata, TaskState};
+
+use super::{Input, Progress, Seen, Status};
+use crate::store::{Entry, Hold, Mark, Note, StoredError};
+
+/// How an executor ended its turn.
+#[derive(Debug)]
+pub(crate) enum Ending {
+    /// A direct reply if the task never started; otherwise it completes the task.
+    Reply(Message),
+    /// A protocol error if the task never started; otherwise it fails the task.
+    Refuse(Error),
+    /// A state that is not terminal leaves the task waiting.
+    Status(TaskState, Option<Message>),
+    HandOver,
+}
+
+/// A turn that is ending.
+pub(crate) struct Finish<'a> {
+    pub(crate) ending: &'a Ending,
+    /// For the event of the last status.
+    pub(crate) metadata: &'a Metadata,
+    pub(crate) timer: Option<Duration>,
+    /// Whether the task has been WORKING, or is about to be.
+    pub(crate) started: bool,
+    /// The oldest input that the turn has not read.
+    pub(crate) unread: Option<&'a Input>,
+    /// How many artifacts the task has.
+    pub(crate) artifacts: usize,
+    pub(crate) may_rerun: bool,
+    /// Whether the agent's turns need the headers of their calls.
+    pub(crate) needs_headers: bool,
+}
+
+/// What the turn's last commit holds, after the executor's own updates.
+pub(crate) struct Closing {
+    pub(crate) entries: Vec<Entry>,
+    /// `Keep` for a task that has not ended means that its next turn has begun.
+    pub(crate) hold: Hold,
+    /// The private record, unless the task ends.
+    pub(crate) progress: Option<Progress>,
+}
+
+pub(crate) fn close(seen: &Seen<'_>, finish: &Finish<'_>) -> Closing {
+    let status = |state, message, mark| {
+        let status = Status { state, message, mark, metadata: finish.metadata.clone() };
+        status.into_entry(seen.key.id(), seen.context_id, seen.now)
+    };
+    // A task that was queued has been shown, and so stays listed. Its sender still gets the answer.
+    let hidden = (!finish.started && !seen.head.listed).then_some(Mark::Reply);
+    let last = match finish.ending {
+        Ending::Reply(message) => {
+            let completed = status(TaskState::Completed, Some(message.clone()), hidden);
+            if finish.started || hidden.is_some() {
+                completed
+            } else {
+                completed.with_note(Note::Replied)
+            }
+        }
+        Ending::Refuse(error) => {
+            let stored = StoredError::from(error);
+            let reason =
+                if hidden.is_some() { stored.to_message() } else { error.message().into() };
+            let failed = status(TaskState::Failed, Some(reason), hidden);
+            if finish.started { failed } else { failed.with_note(Note::Refused(stored)) }
+        }
+        Ending::Status(state, message) if state.is_terminal() => {
+            status(*state, message.clone(), None)
+        }
+        Ending::Status(state, message) => {
+            let pause = Mark::Pause { read: seen.progress.read, alive: false };
+            let mark = state.is_interrupted().then_some(pause);
+            return wait(seen, finish, status(*state, message.clone(), mark));
+        }
+        Ending::HandOver if finish.may_rerun && seen.progress.is_portable() => {
+            return Closing {
+                entries: vec![seen.status(TaskState::Submitted, None)],
+                hold: Hold::Pause(Some(seen.terms.queued)),
+                progress: Some(Progress { queued: true, ..seen.progress.for_rerun() }),
+            };
+        }
+        Ending::HandOver => {
+            let reason = "The server shut down before the task finished.";
+            seen.status(TaskState::Failed, Some(reason.into()))
+        }
+    };
+    Closing { entries: vec![last], hold: Hold::Keep, progress: None }
+}
+
+/// Leaves the task waiting after `status`, unless an input is there already.
+fn wait(seen: &Seen<'_>, finish: &Finish<'_>, status: Entry) -> Closing {
+    match finish.unread {
+        None => Closing {
+            entries: vec![status],
+            hold: Hold::Pause(finish.timer.or(seen.terms.idle)),
+            progress: Some(Progress { timer: finish.timer.is_some(), ..seen.progress.clone() }),
+        },
+        Some(input) => {
+            let next = seen.progress.for_input(input, finish.needs_headers);
+            Closing {
+                entries: vec![status, seen.status(TaskState::Working, None)],
+                hold: Hold::Keep,
+                progress: Some(Progress { artifacts: finish.artifacts, ..next }),
+            }
+        }
+    }
+}
