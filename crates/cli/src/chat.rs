@@ -3,10 +3,10 @@
 use std::io::{BufRead, IsTerminal, Write};
 use std::process::ExitCode;
 
-use a2akit::Conversation;
+use a2akit::{Conversation, Part, SendMessageResponse, Task};
 use tokio::sync::mpsc;
 
-use crate::call::{self, Session, failure::Failure, terminal};
+use crate::call::{self, Session, answering, failure::Failure, follow::Start, terminal};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -36,12 +36,14 @@ pub(crate) async fn run(Args { context_id, mut call }: Args) -> anyhow::Result<E
             terminal::note("chat", &format!("talking to {name}; Ctrl-D ends it"));
         }
         let mut lines = lines();
+        let mut open_task = None;
         while let Some(line) = prompt(&mut lines, typed).await.transpose()? {
             let line = line.trim_start_matches('\u{feff}');
             if line.trim().is_empty() {
                 continue;
             }
-            match call::within(limit, turn(session, &mut conversation, line)).await {
+            match call::within(limit, turn(session, &mut conversation, &mut open_task, line)).await
+            {
                 Err(error) if typed => {
                     session.terminal.settle();
                     session.failure(error).report(session.is_json());
@@ -51,7 +53,7 @@ pub(crate) async fn run(Args { context_id, mut call }: Args) -> anyhow::Result<E
             }
         }
         if let Some(id) = conversation.context_id().filter(|_| typed) {
-            let command = session.options.target.command(&["chat"], &["--context-id", &id]);
+            let command = session.options.target.command("chat", &[("--context-id", id)]);
             eprintln!();
             terminal::note("hint", &format!("go on with: {command}"));
         }
@@ -60,18 +62,29 @@ pub(crate) async fn run(Args { context_id, mut call }: Args) -> anyhow::Result<E
     Ok(call::run(call, chat).await)
 }
 
+/// `open_task` is the task that has asked a question, as it was then.
 async fn turn(
     session: &mut Session,
     conversation: &mut Conversation,
+    open_task: &mut Option<Task>,
     line: &str,
 ) -> anyhow::Result<()> {
-    let answering = conversation.task_id().is_some();
-    let stream = session.terminal.waiting(conversation.stream(line)).await?;
-    let response = session.follow(stream, answering).await?;
+    let task_id = conversation.task_id();
+    let asked = open_task.as_ref().filter(|task| Some(&task.id) == task_id.as_ref());
+    let part = asked.map_or_else(|| Part::text(line), |task| answering::part(task, line));
+    let printed = asked.map_or(&[][..], |task| &task.artifacts);
+    let stream = session.terminal.waiting(conversation.stream(part)).await?;
+    let start = Start { answering: task_id.is_some(), chat: Some(printed) };
+    let response = session.follow(stream, start).await?;
     session.terminal.settle();
-    if let Some(task) = response.as_task().filter(|task| task.status.state.is_terminal()) {
-        session.advise(task);
-    }
+    *open_task = match response {
+        SendMessageResponse::Task(task) if task.status.state.is_terminal() => {
+            session.advise(&task);
+            None
+        }
+        SendMessageResponse::Task(task) => Some(task),
+        SendMessageResponse::Message(_) => None,
+    };
     Ok(())
 }
 

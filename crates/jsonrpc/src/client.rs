@@ -128,7 +128,15 @@ struct Response<'a> {
 /// needed.
 fn result(status: StatusCode, body: &[u8]) -> Result<&[u8]> {
     let foreign = || Endpoint::foreign_error(status, body);
-    match serde_json::from_slice(body).map_err(|_| foreign())? {
+    let not_a_response = |cause: &str| match status.is_success() {
+        true => {
+            let problem =
+                format!("not a JSON-RPC response: {cause:.200}; the agent sent: {}", Excerpt(body));
+            Error::new(ErrorKind::InvalidAgentResponse, problem)
+        }
+        false => foreign(),
+    };
+    match serde_json::from_slice(body).map_err(|cause| not_a_response(&cause.to_string()))? {
         Response { error: Some(error), .. } => {
             let code = error["code"].as_i64().and_then(|code| code.try_into().ok());
             let code = code.ok_or_else(foreign)?;
@@ -144,6 +152,6 @@ fn result(status: StatusCode, body: &[u8]) -> Result<&[u8]> {
         Response { result: Some(result), .. } => Ok(result.get().as_bytes()),
         // Python leaves out a result that is null.
         Response { jsonrpc: Some(TwoPointZero), .. } => Ok(b"null"),
-        _ => Err(foreign()),
+        _ => Err(not_a_response("it has no result")),
     }
 }

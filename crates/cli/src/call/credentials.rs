@@ -37,16 +37,16 @@ pub(crate) struct Credentials {
     oauth_secret: Option<String>,
     /// A client certificate chain for TLS, in PEM
     #[arg(long, global = true, env = "A2ACLI_CERT", value_name = "FILE")]
-    cert: Option<PathBuf>,
+    pub(super) cert: Option<PathBuf>,
     /// Its private key, in PEM [default: in the same file]
     #[arg(long, global = true, env = "A2ACLI_KEY", value_name = "FILE")]
-    key: Option<PathBuf>,
+    pub(super) key: Option<PathBuf>,
     /// The authorities to trust for TLS, in PEM, in place of the platform's
     #[arg(long, global = true, env = "A2ACLI_CA", value_name = "FILE")]
     pub(crate) ca: Option<PathBuf>,
     /// Do not check the agent's TLS certificate
     #[arg(long, global = true)]
-    insecure: bool,
+    pub(super) insecure: bool,
     /// Refuse a card that none of these public keys signed
     #[arg(long, global = true, env = "A2ACLI_JWKS", value_name = "FILE")]
     pub(crate) jwks: Option<PathBuf>,

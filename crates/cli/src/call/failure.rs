@@ -80,7 +80,7 @@ impl Failure {
                 named(format!("A2AKIT_ERR_{}", kind.reason()))
             }
             Parse => named("JSONParseError".into()),
-            kind => named(format!("{kind:?}Error")).hint("--debug shows the exchange"),
+            kind => named(format!("{kind:?}Error")),
         };
         Self { peer_code: error.peer_code(), ..failure }
     }

@@ -1,10 +1,14 @@
 //! What the commands that call an agent share: their flags, their time limit and how they end.
 
+pub(crate) mod answering;
 pub(crate) mod credentials;
 pub(crate) mod failure;
+pub(crate) mod follow;
+mod hint;
 mod insecure;
 mod render;
 mod runtime;
+mod shown;
 pub(crate) mod target;
 pub(crate) mod terminal;
 mod wire;
@@ -12,10 +16,11 @@ mod wire;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use a2akit::{Client, Event, SendMessageResponse, Task, TaskState, TaskStream};
+use a2akit::{Client, Error, Task, TaskState};
 use serde::Serialize;
 
 use self::failure::Failure;
+use self::shown::Shown;
 use self::target::Target;
 use self::terminal::Terminal;
 use crate::input;
@@ -64,6 +69,7 @@ pub(crate) struct Session {
     pub(crate) terminal: Terminal,
     /// The task being waited for, which a timeout or Ctrl-C must not lose.
     pub(crate) waiting_for: Option<String>,
+    shown: Shown,
 }
 
 /// Runs a command within its time, and reports its failure in the chosen format.
@@ -72,7 +78,12 @@ pub(crate) async fn run(
     command: impl AsyncFnOnce(&mut Session) -> anyhow::Result<()>,
 ) -> ExitCode {
     let limit = options.timeout;
-    let mut session = Session { options, terminal: Terminal::default(), waiting_for: None };
+    let mut session = Session {
+        options,
+        terminal: Terminal::default(),
+        waiting_for: None,
+        shown: Shown::default(),
+    };
     let result = tokio::select! {
         // The command goes first, so that Ctrl-C keeps its usual effect while it reads its input.
         biased;
@@ -104,14 +115,14 @@ impl Session {
     }
 
     pub(crate) fn failure(&self, error: anyhow::Error) -> Failure {
-        let failure = Failure::classify(error, self.options.target.has_credentials());
-        match &self.waiting_for {
-            Some(id) => failure.hint(format!(
-                "the task may still be running: {}",
-                self.options.target.command(&["task", "get", "--wait"], &[id])
-            )),
-            None => failure,
-        }
+        let target = &self.options.target;
+        let cause = error.downcast_ref::<Error>();
+        let task_id = self.waiting_for.as_deref().or(cause.and_then(Error::task_id));
+        let hint = match task_id {
+            Some(id) => Some(target.how_to_wait(id)),
+            None => cause.and_then(|cause| target.way_out(cause)),
+        };
+        hint.into_iter().fold(Failure::classify(error, target.has_credentials()), Failure::hint)
     }
 
     /// Prints `value` as JSON, or else lets `text` print it.
@@ -122,61 +133,13 @@ impl Session {
         }
     }
 
-    /// Reads a stream until its task ends or pauses, printing each event under `--stream`.
-    ///
-    /// `answering` says that a pause in the first event is the one that our message answers.
-    pub(crate) async fn follow(
-        &mut self,
-        mut stream: TaskStream,
-        answering: bool,
-    ) -> anyhow::Result<SendMessageResponse> {
-        let (mut reply, mut stale, mut ended) = (None, answering, false);
-        while let Some(event) = self.terminal.waiting(stream.next()).await.transpose()? {
-            if self.waiting_for.is_none() {
-                self.waiting_for = stream.task().map(|task| task.id.clone());
-            }
-            let state = event.state().unwrap_or_default();
-            ended = state.is_terminal() || (state.is_interrupted() && !stale);
-            let seen = std::mem::take(&mut stale) && !ended;
-            if let Some(status) = event.status() {
-                self.terminal.progress(status);
-            }
-            if self.options.stream {
-                self.show(&event, |session| match &event {
-                    // The task as our message found it has been seen before.
-                    Event::Task(task) if seen => {
-                        session.ids(&task.id, &task.context_id, &task.status)
-                    }
-                    event => session.event(event, ended),
-                });
-            }
-            if let Event::Message(message) = event {
-                reply = Some(message);
-            } else if ended {
-                break;
-            }
-        }
-        self.waiting_for = None;
-        let Some(task) = stream.task() else {
-            return reply.map(Into::into).ok_or_else(|| anyhow::anyhow!("the agent sent nothing"));
-        };
-        if self.options.stream && !ended {
-            // The last thing printed must hold the ids and the state.
-            let last =
-                a2akit::TaskStatusUpdateEvent::new(&task.id, &task.context_id, task.status.clone());
-            let last = Event::from(last);
-            self.show(&last, |session| session.event(&last, true));
-        }
-        Ok(task.clone().into())
-    }
-
     /// Names on stderr an outcome that needs the user's attention, since the exit code does not.
     pub(crate) fn advise(&mut self, task: &Task) {
         self.terminal.settle();
-        let (state, target) = (task.status.state, &self.options.target);
+        let state = task.status.state;
         let name = render::state_name(state);
         if state.is_interrupted() {
-            let command = target.command(&["send"], &["--task-id", &task.id, "--text", "REPLY"]);
+            let command = self.options.target.command("send", &answering::flags(task));
             terminal::note("hint", &format!("the task is {name}; answer with: {command}"));
         } else if matches!(state, TaskState::Failed | TaskState::Rejected) {
             terminal::note("warning", &format!("the task ended as {name}"));

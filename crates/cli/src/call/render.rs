@@ -1,11 +1,13 @@
 //! Tasks, messages and events as text: a `Label: value` a line, and blocks for content.
 
-use a2akit::{
-    Artifact, Content, Event, Message, Metadata, Part, Role, Task, TaskState, TaskStatus,
-};
+use a2akit::{Artifact, Content, Message, Metadata, Part, Role, Task, TaskState, TaskStatus};
 use anstyle::AnsiColor;
 
 use super::Session;
+use super::shown::{Progress, Shown};
+
+/// The key of the block that progress messages run together in.
+const PROGRESS: &str = "\0progress";
 
 pub(crate) fn state_name(state: TaskState) -> &'static str {
     state.as_str().trim_start_matches("TASK_STATE_")
@@ -13,6 +15,7 @@ pub(crate) fn state_name(state: TaskState) -> &'static str {
 
 impl Session {
     pub(crate) fn task(&mut self, task: &Task, with_history: bool) {
+        self.shown = Shown::default();
         self.ids(&task.id, &task.context_id, &task.status);
         self.metadata(&task.metadata);
         if with_history || self.options.verbose {
@@ -36,21 +39,24 @@ impl Session {
         self.parts("Message", &message.message_id, &message.parts);
     }
 
-    /// The `last` event says the ids again, for a reader of the tail.
-    pub(super) fn event(&mut self, event: &Event, last: bool) {
-        match event {
-            Event::Task(task) => self.task(task, false),
-            Event::Message(message) => self.reply(message),
-            Event::ArtifactUpdate(update) => self.artifact(&update.artifact, update.append),
-            Event::StatusUpdate(update) if last => {
-                self.status_message(&update.status);
-                self.ids(&update.task_id, &update.context_id, &update.status);
+    /// A status message of a task that goes on. It may be one token of the answer.
+    pub(super) fn progress_message(&mut self, message: &Message) {
+        match message.parts.as_slice() {
+            [part] if let Some(text) = part.as_text() => {
+                let text = match self.shown.progress(text) {
+                    Progress::Continue(more) => more,
+                    Progress::NewBlock => {
+                        self.terminal.settle();
+                        text
+                    }
+                };
+                self.terminal.block(PROGRESS, Some("Message"), text);
+                self.metadata(&part.metadata);
             }
-            Event::StatusUpdate(update) if !self.options.quiet => {
-                self.state(&update.status);
-                self.status_message(&update.status);
+            parts => {
+                self.shown.progress_parts(parts);
+                self.parts("Message", &message.message_id, parts);
             }
-            _ => {}
         }
     }
 
@@ -79,7 +85,7 @@ impl Session {
         self.state(status);
     }
 
-    fn state(&mut self, status: &TaskStatus) {
+    pub(super) fn state(&mut self, status: &TaskStatus) {
         let colour = match status.state {
             TaskState::Completed => AnsiColor::Green,
             state if state.is_terminal() => AnsiColor::Red,
@@ -92,13 +98,20 @@ impl Session {
         status.timestamp.inspect(|time| self.detail("Updated", time));
     }
 
-    fn status_message(&mut self, status: &TaskStatus) {
-        if let Some(message) = &status.message {
+    pub(super) fn status_message(&mut self, status: &TaskStatus) {
+        let Some(message) = &status.message else { return };
+        if !self.shown.is_repeated_by(&message.parts) {
+            self.shown.progress_parts(&message.parts);
             self.parts("Message", &message.message_id, &message.parts);
         }
     }
 
-    fn artifact(&mut self, artifact: &Artifact, append: bool) {
+    pub(super) fn artifact(&mut self, artifact: &Artifact, append: bool) {
+        let is_repeat = !append && self.shown.is_repeated_by_artifact(artifact);
+        self.shown.artifact(artifact, append);
+        if is_repeat && !self.options.verbose {
+            return;
+        }
         if !append {
             self.terminal.settle();
             self.detail("Artifact ID", &artifact.artifact_id);

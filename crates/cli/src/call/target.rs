@@ -211,20 +211,6 @@ impl Target {
         );
         Ok(headers)
     }
-
-    /// A command for this same agent, safe to paste into a shell.
-    pub(crate) fn command(&self, name: &[&str], rest: &[&str]) -> String {
-        let flags = [
-            ("-a", &self.agent),
-            ("--tenant", &self.tenant),
-            ("--qualifier", &self.qualifier),
-            ("--session-id", &self.session_id),
-        ];
-        let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value.as_deref()?]));
-        let words = name.iter().copied().chain(flags.flatten()).chain(rest.iter().copied());
-        let words: Vec<_> = words.map(terminal::one_line).collect();
-        format!("a2akit {}", shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default())
-    }
 }
 
 fn note_forgiven(fault: &str) {

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use a2akit::{Message, Metadata, Role, SendMessageRequest, SendMessageResponse};
 
 use self::parts::Parts;
-use crate::call::{self, Session, failure::Failure};
+use crate::call::{self, Session, failure::Failure, follow::Start};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -39,7 +39,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 async fn send(session: &mut Session, args: Args) -> anyhow::Result<()> {
     session.options.target.reference()?;
     let mut message = Message::new(Role::User, args.parts.read().map_err(Failure::usage)?);
-    (message.task_id, message.context_id) = (args.task_id, args.context_id);
+    message.task_id = args.task_id;
+    message.context_id = args.context_id;
     let answering = message.task_id.is_some();
     let mut request = SendMessageRequest::from(message);
     request.metadata = args.metadata.unwrap_or_default();
@@ -50,7 +51,7 @@ async fn send(session: &mut Session, args: Args) -> anyhow::Result<()> {
         session.terminal.waiting(client.submit(request)).await?
     } else {
         let stream = session.terminal.waiting(client.stream(request)).await?;
-        session.follow(stream, answering).await?
+        session.follow(stream, Start { answering, chat: None }).await?
     };
     if !session.options.stream {
         session.show(&response, |session| match &response {

@@ -9,11 +9,12 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::input;
 
-const FLAGS: [(&str, &str, &str); 4] = [
+const FLAGS: [(&str, &str, &str); 5] = [
     ("text", "TEXT", "A text part; every part flag is repeatable"),
     ("file", "PATH", "A file's bytes, - for standard input, or a URL for the agent to fetch"),
     ("data", "PATH", "A data part from a JSON file, - for standard input, or inline JSON"),
     ("media-type", "TYPE", "The media type of the part just before it"),
+    ("part-metadata", "JSON", "A JSON object to send as the metadata of the part just before it"),
 ];
 
 /// Each flag with its value.
@@ -42,6 +43,13 @@ impl Parts {
                     let part = parts.last_mut();
                     let part = part.context("--media-type must follow --text, --file or --data")?;
                     part.media_type = Some(value);
+                }
+                "part-metadata" => {
+                    let part = parts.last_mut();
+                    let part =
+                        part.context("--part-metadata must follow --text, --file or --data")?;
+                    let metadata = serde_json::from_str(&value);
+                    part.metadata = metadata.context("--part-metadata is not a JSON object")?;
                 }
                 _ => parts.push(Part::text(value)),
             }

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 
 use a2akit::{Client, GetTaskRequest, Task};
 
-use crate::call::{self, Session};
+use crate::call::{self, Session, follow::Start};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -99,7 +99,7 @@ async fn get(
 async fn subscribe(session: &mut Session, client: &Client, id: &str) -> anyhow::Result<()> {
     // Text is for watching, so it is always live.
     session.options.stream |= !session.is_json();
-    let response = session.follow(client.subscribe(id).await?, false).await?;
+    let response = session.follow(client.subscribe(id).await?, Start::default()).await?;
     match response.as_task() {
         Some(task) if session.options.stream => session.advise(task),
         Some(task) => show(session, task, false),

@@ -15,6 +15,7 @@ mod interop;
 #[cfg(unix)]
 mod limits;
 mod proxy;
+mod real_agents;
 mod run;
 mod security;
 mod support;

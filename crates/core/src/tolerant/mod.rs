@@ -12,11 +12,11 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::card::read_card;
-pub use self::reply::{read_answer, read_event};
+pub use self::reply::{read_answer, read_event, unreadable_answer};
 use crate::{Error, ErrorKind, Result};
 
 /// How much of a reply an error shows.
-const EXCERPT_BYTES: usize = 400;
+const EXCERPT_BYTES: usize = 1000;
 
 /// Is told of each kind of fault, once.
 pub type Observer = Arc<dyn Fn(&str) + Send + Sync>;

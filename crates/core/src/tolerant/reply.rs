@@ -8,7 +8,8 @@ use crate::codec::Codec;
 use crate::v03::Dialect;
 use crate::v03::edit::Edit;
 use crate::{
-    Answer, Error, Event, Operation, Result, SendMessageResponse, StreamItem, Task, TaskStatus,
+    Answer, Error, ErrorKind, Event, Operation, Result, SendMessageResponse, StreamItem, Task,
+    TaskStatus,
 };
 
 /// Reads the JSON of a stream's item.
@@ -63,8 +64,7 @@ pub fn read_answer(
         }
         (Ok(exact), None) => Ok(exact),
         (Ok(exact), Some(mended)) if is_same(&exact, &mended) => Ok(exact),
-        (Err(cause), None) if holds_secrets(operation) => Err(cause),
-        (Err(cause), None) => Err(unreadable(&cause, json)),
+        (Err(cause), None) => Err(unreadable_answer(&cause, operation, json)),
         (_, Some(mended)) => {
             report(&reshaper, Excerpt(json), tolerance)?;
             Ok(mended)
@@ -72,14 +72,17 @@ pub fn read_answer(
     }
 }
 
-/// A push config may carry a webhook's token, which an error must not show.
-fn holds_secrets(operation: Operation) -> bool {
-    matches!(
-        operation,
+/// The error for an answer that cannot be read. It shows the bytes, unless they are a push config's,
+/// which may hold a webhook's token.
+pub fn unreadable_answer(cause: &Error, operation: Operation, bytes: &[u8]) -> Error {
+    match operation {
         Operation::CreateTaskPushNotificationConfig
-            | Operation::GetTaskPushNotificationConfig
-            | Operation::ListTaskPushNotificationConfigs
-    )
+        | Operation::GetTaskPushNotificationConfig
+        | Operation::ListTaskPushNotificationConfigs => {
+            Error::new(ErrorKind::InvalidAgentResponse, cause.message())
+        }
+        _ => unreadable(cause, bytes),
+    }
 }
 
 fn report(reshaper: &Reshaper, json: Excerpt<'_>, tolerance: &Tolerance) -> Result<()> {

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use a2akit_core::{
     A2aService, AgentCard, Answer, Call, CallContext, Credentials, Error, ErrorKind, EventStream,
-    Limits, Operation, Reply, ResponseMeta, Result, SendMessageResponse, Version,
+    Limits, Operation, Reply, ResponseMeta, Result, SendMessageResponse, Version, tolerant,
 };
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
@@ -133,7 +133,7 @@ impl GrpcTransport {
         finished(headers)?;
         let message = message.ok_or_else(|| bad_answer("the reply has no message"))?;
         check_reply(self.codec, operation, &message, self.limits.reply_values)?;
-        self.codec.read_answer(operation, &message).map_err(unreadable)
+        self.codec.read_answer(operation, &message).map_err(|error| unreadable(error, operation, &message))
     }
 }
 
@@ -177,14 +177,17 @@ fn events(codec: &'static dyn Codec, reader: Reader, values: usize) -> EventStre
         };
         // Both streaming methods answer with the same message.
         check_reply(codec, Operation::SubscribeToTask, &message, values)?;
-        let item = codec.read_event(&message).map_err(unreadable)?;
+        let item = codec.read_event(&message).map_err(|error| unreadable(error, Operation::SubscribeToTask, &message))?;
         Ok(Some((item, reader)))
     });
     events.boxed()
 }
 
-fn unreadable(error: Error) -> Error {
-    if error.kind() == ErrorKind::TooLarge { error } else { bad_answer(error.message()) }
+fn unreadable(error: Error, operation: Operation, message: &[u8]) -> Error {
+    if error.kind() == ErrorKind::TooLarge {
+        return error;
+    }
+    tolerant::unreadable_answer(&error, operation, message)
 }
 
 /// A body that ends with no status was cut short.
