@@ -112,7 +112,7 @@ fn read_bare_event(reader: &Reader, frame: &[u8]) -> Option<Result<StreamItem>> 
     let Response { error: None, .. } = serde_json::from_slice(frame).ok()? else { return None };
     let item = reader.event(frame).ok()?;
     let fault = "an event outside a JSON-RPC response";
-    Some(reader.tolerance().forgive_in(fault, Excerpt(frame)).map(|()| item))
+    Some(reader.tolerance().forgive(fault).map(|()| item))
 }
 
 /// jsonrpsee's `Response` refuses an error with a member that it does not know.

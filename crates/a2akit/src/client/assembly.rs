@@ -27,6 +27,8 @@ pub(super) struct Assembly {
     pub(super) ends_on_whole_artifact: bool,
     /// Whether the task's pause, if it shows one, may still be the one that our message answers.
     pub(super) stale_pause: bool,
+    /// The status of that pause, if the stream began with it.
+    pub(super) answered_pause: Option<TaskStatus>,
     tolerance: Tolerance,
     /// At least the size of what is kept. Replaced artifacts are taken off only at the limit.
     size: u64,
@@ -42,6 +44,7 @@ impl Assembly {
             said: Vec::new(),
             ends_on_whole_artifact: false,
             stale_pause: false,
+            answered_pause: None,
             tolerance,
             size: 0,
             max_size: max_size as u64,
@@ -180,7 +183,11 @@ impl Assembly {
         if now.context_id.is_empty() {
             now.context_id.clone_from(&seen.context_id);
         }
-        if answer::is_missing(&now) && now.status.state == TaskState::Completed {
+        let state = now.status.state;
+        if answer::is_missing(&now)
+            && (state == TaskState::Completed || state.is_interrupted())
+            && !self.said.is_empty()
+        {
             now.status.message = answer::join(&self.said, true);
         }
         mend::task(&mut now, &self.task_id, &self.tolerance)?;
@@ -205,6 +212,9 @@ impl Assembly {
         mend::task(&mut task, &self.task_id, &self.tolerance)?;
         // Some agents begin a new task for the answer to a question.
         self.stale_pause &= task.id == self.task_id;
+        if self.stale_pause && task.status.state.is_interrupted() {
+            self.answered_pause = Some(task.status.clone());
+        }
         self.task_id.clone_from(&task.id);
         self.response = Some(task.clone().into());
         self.pending.push_back(task.into());
@@ -245,8 +255,8 @@ impl Assembly {
     }
 
     fn charge(&mut self, event: &Event) -> Result<()> {
-        // A snapshot takes the place of what was kept.
         let added = counted(event.content_size(), event.weight());
+        // A snapshot takes the place of what was kept.
         let is_snapshot = matches!(event, Event::Task(_));
         self.size = if is_snapshot { self.size.max(added) } else { self.size + added };
         if self.size > self.max_size && !is_snapshot {
@@ -260,13 +270,10 @@ impl Assembly {
     }
 
     fn kept_size(&self) -> u64 {
-        match self.task() {
-            Some(task) => {
-                counted(task.history.content_size() + task.artifacts.content_size(), task.weight())
-                    .max(counted(self.said.content_size(), self.said.weight()))
-            }
-            None => counted(self.said.content_size(), self.said.weight()),
-        }
+        let task = self.task().map_or(0, |task| {
+            counted(task.history.content_size() + task.artifacts.content_size(), task.weight())
+        });
+        task.max(counted(self.said.content_size(), self.said.weight()))
     }
 }
 

@@ -16,7 +16,13 @@ pub struct Conversation {
 
 /// The context's id and the open task's. A stream updates them as it is read.
 #[derive(Clone, Default)]
-pub(super) struct Ids(Arc<Mutex<(Option<String>, Option<String>)>>);
+pub(super) struct Ids(Arc<Mutex<Known>>);
+
+#[derive(Default)]
+struct Known {
+    context_id: Option<String>,
+    task_id: Option<String>,
+}
 
 impl Ids {
     pub(super) fn note(&self, response: &SendMessageResponse) {
@@ -28,9 +34,9 @@ impl Ids {
         };
         let ids = &mut *self.0.lock();
         if let Some(id) = context_id.filter(|id| !id.is_empty()) {
-            ids.0 = Some(id.clone());
+            ids.context_id = Some(id.clone());
         }
-        ids.1 = task_id.cloned();
+        ids.task_id = task_id.cloned();
     }
 }
 
@@ -50,18 +56,18 @@ impl Conversation {
 
     /// Goes on in a context that exists already.
     pub fn in_context(self, context_id: impl Into<String>) -> Self {
-        self.ids.0.lock().0 = Some(context_id.into());
+        self.ids.0.lock().context_id = Some(context_id.into());
         self
     }
 
     /// The context's id, once it is known.
     pub fn context_id(&self) -> Option<String> {
-        self.ids.0.lock().0.clone()
+        self.ids.0.lock().context_id.clone()
     }
 
     /// The id of the task that the next message will continue, if any.
     pub fn task_id(&self) -> Option<String> {
-        self.ids.0.lock().1.clone()
+        self.ids.0.lock().task_id.clone()
     }
 
     /// As [`Client::send`].
@@ -100,7 +106,7 @@ impl Conversation {
     fn refused(&self, error: &a2akit_core::Error) {
         use a2akit_core::ErrorKind::{TaskNotFound, UnsupportedOperation};
         if matches!(error.kind(), TaskNotFound | UnsupportedOperation) {
-            self.ids.0.lock().1 = None;
+            self.ids.0.lock().task_id = None;
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use a2akit_core::{
-    A2aService, AgentCard, AgentInterface, Answer, Binding, Bytes, Call, CallContext, Credentials,
-    Error, ErrorKind, Limits, Reply, Result, async_trait,
+    A2aService, AgentCard, AgentInterface, Answer, Bytes, Call, CallContext, Credentials, Error,
+    ErrorKind, Limits, Reply, Result, async_trait,
 };
 use a2akit_http::client::Sender;
 
@@ -38,21 +38,19 @@ impl Dialer {
         }
         match interface.binding() {
             #[cfg(feature = "jsonrpc")]
-            Some(Binding::JsonRpc) => {
+            Some(a2akit_core::Binding::JsonRpc) => {
                 Ok(Arc::new(a2akit_jsonrpc::JsonRpcTransport::new(self.sender.clone(), interface)?))
             }
             #[cfg(feature = "rest")]
-            Some(Binding::Rest) => {
+            Some(a2akit_core::Binding::Rest) => {
                 let mut options = a2akit_rest::Options::default();
                 options.python_bytes = self.python_bytes;
                 let sender = self.sender.clone();
                 Ok(Arc::new(a2akit_rest::RestTransport::new(sender, interface, options)?))
             }
             #[cfg(feature = "grpc")]
-            Some(Binding::Grpc) => Ok(Arc::new(self.grpc(interface)?)),
-            None::<Binding> | Some(_) => {
-                Err(Error::new(ErrorKind::UnsupportedOperation, "no binding is compiled in"))
-            }
+            Some(a2akit_core::Binding::Grpc) => Ok(Arc::new(self.grpc(interface)?)),
+            _ => Err(Error::new(ErrorKind::UnsupportedOperation, "no binding is compiled in")),
         }
     }
 

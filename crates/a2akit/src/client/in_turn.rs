@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use a2akit_core::*;
+use a2akit_core::{
+    A2aService, AgentCard, Answer, Call, CallContext, Error, ErrorKind, EventStream, Reply, Result,
+    SendMessageResponse, StreamItem, TaskState, async_trait,
+};
 use a2akit_engine::{Request, TurnScope};
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
@@ -82,7 +85,7 @@ impl A2aService for InTurn {
 
 impl Turn {
     async fn call(self: Arc<Self>, context: CallContext, call: Call) -> Result<Reply<Answer>> {
-        let is_send = matches!(call, Call::SendMessage(_) | Call::SendStreamingMessage(_));
+        let is_send = super::is_send(&call);
         let deadline = context.deadline;
         let mut reply = self.outside.service.call(context, call).await?;
         reply.value = match reply.value {

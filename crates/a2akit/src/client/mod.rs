@@ -138,21 +138,35 @@ impl Client {
         }
         let deadline = self.options.deadline(SEND_TIMEOUT);
         if self.cancelable || self.options.timeout.is_some() {
-            let history_length = request.configuration.history_length;
-            let mut response =
-                within(deadline, self.stream(request)).await?.finish_by(deadline).await?;
-            if let SendMessageResponse::Task(task) = &mut response {
-                task.trim_history(history_length);
-            }
-            return Ok(response);
+            return self.send_by_following(request, deadline).await;
         }
-        match self.call(Call::SendMessage(request)).await?.value {
-            Answer::Sent(response) if answer::is_whole(&response) => self.mended(response),
-            answer => {
+        match self.call(Call::SendMessage(request.clone())).await.map(|reply| reply.value) {
+            Ok(Answer::Sent(response)) if answer::is_whole(&response) => self.mended(response),
+            Ok(answer) => {
                 let events = self.events_of(answer)?;
                 TaskStream::answered(self.clone(), events).finish_by(deadline).await
             }
+            Err(error) if self.takes_only_streams(&error) => {
+                self.options.tolerance.forgive("an agent that takes only streaming sends")?;
+                self.send_by_following(request, deadline).await
+            }
+            Err(error) => Err(error),
         }
+    }
+
+    /// A send that learns its task's id as early as the agent tells it.
+    async fn send_by_following(
+        &self,
+        request: SendMessageRequest,
+        deadline: Option<Instant>,
+    ) -> Result<SendMessageResponse> {
+        let history_length = request.configuration.history_length;
+        let stream = within(deadline, self.stream(request)).await?;
+        let mut response = stream.finish_by(deadline).await?;
+        if let SendMessageResponse::Task(task) = &mut response {
+            task.trim_history(history_length);
+        }
+        Ok(response)
     }
 
     /// Sends, and returns as soon as the task exists.

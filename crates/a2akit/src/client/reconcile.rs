@@ -12,7 +12,8 @@ pub(super) fn missed(seen: &Task, now: &Task) -> Vec<Event> {
     let whole = now.status.state == TaskState::Completed;
     let mut push = |artifact: Artifact, append: bool, last: bool| {
         let mut update = TaskArtifactUpdateEvent::new(&now.id, &now.context_id, artifact);
-        (update.append, update.last_chunk) = (append, last && whole);
+        update.append = append;
+        update.last_chunk = last && whole;
         events.push(update.into());
     };
     for artifact in &now.artifacts {
@@ -21,12 +22,13 @@ pub(super) fn missed(seen: &Task, now: &Task) -> Vec<Event> {
         let from = if artifact.parts.starts_with(known) { known.len() } else { 0 };
         for (index, part) in artifact.parts.iter().enumerate().skip(from) {
             let mut chunk = Artifact::default();
-            (chunk.artifact_id, chunk.parts) = (artifact.artifact_id.clone(), vec![part.clone()]);
+            chunk.artifact_id.clone_from(&artifact.artifact_id);
+            chunk.parts = vec![part.clone()];
             if index == 0 {
-                (chunk.name, chunk.description) =
-                    (artifact.name.clone(), artifact.description.clone());
-                (chunk.metadata, chunk.extensions) =
-                    (artifact.metadata.clone(), artifact.extensions.clone());
+                chunk.name.clone_from(&artifact.name);
+                chunk.description.clone_from(&artifact.description);
+                chunk.metadata.clone_from(&artifact.metadata);
+                chunk.extensions.clone_from(&artifact.extensions);
             }
             push(chunk, index > 0, index + 1 == artifact.parts.len());
         }

@@ -89,6 +89,15 @@ impl Client {
         Ok(stream::iter([Ok(StreamItem::new(event))]).boxed())
     }
 
+    /// Whether the error refuses a plain send as such, at an address that takes a streaming one.
+    /// Agno's does so with a 400 that names the method that it wants.
+    pub(super) fn takes_only_streams(&self, error: &Error) -> bool {
+        let is_unknown = error.peer_code() == Some(ErrorKind::MethodNotFound.jsonrpc_code());
+        let wants_stream =
+            error.peer_code() == Some(400) && error.message().contains("'message/stream'");
+        self.streams() && (is_unknown || wants_stream)
+    }
+
     /// Whether the error refuses streaming as such, so that the message cannot have run.
     pub(super) fn refuses_streaming(&self, error: &Error) -> bool {
         let kind = error.kind();

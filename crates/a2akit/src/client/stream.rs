@@ -352,8 +352,12 @@ impl TaskStream {
 
     /// The stream ended on what looks like an answer. The stored task says whether more will come.
     async fn settle_abandoned(&mut self) -> Result<()> {
-        let rests =
-            |task: &Task| task.status.state.is_terminal() || task.status.state.is_interrupted();
+        let answered_pause = self.assembly.answered_pause.clone();
+        let rests = |Task { status, .. }: &Task| {
+            let is_new_pause =
+                status.state.is_interrupted() && Some(status) != answered_pause.as_ref();
+            status.state.is_terminal() || is_new_pause
+        };
         match stored_task(&self.client, &self.assembly.task_id).await {
             Ok(None) => self.conclude(),
             Ok(Some(stored)) if rests(&stored) => {
@@ -362,6 +366,7 @@ impl TaskStream {
             }
             // The Python SDK stops following a task at its first message, and leaves it as it was.
             Ok(Some(_)) if self.assembly.has_spoken() => self.conclude(),
+            Err(error) if self.assembly.has_spoken() => Err(error),
             Ok(Some(_)) | Err(_) => {
                 self.source = self.source_to_resume();
                 Ok(())

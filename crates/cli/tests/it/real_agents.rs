@@ -170,6 +170,20 @@ async fn a_question_is_answered_in_its_own_form_by_the_hint_and_by_chat() {
 }
 
 #[tokio::test]
+async fn a_yes_in_chat_confirms_adks_tool() {
+    let url = agent(|request| {
+        let response = &request["params"]["message"]["parts"][0]["data"]["response"];
+        let data = json!({"id": "q", "name": "adk_request_confirmation"});
+        let question = json!([{"data": data, "metadata": {"adk_type": "function_call"}}]);
+        match response.is_null() {
+            true => vec![begun(), status("INPUT_REQUIRED", question)],
+            false => completing(vec![artifact("a", &response.to_string(), false)]),
+        }
+    });
+    assert!(chat(&url.await, &[], "hi\nYes\n").await.ok().contains(r#"{"confirmed":true}"#));
+}
+
+#[tokio::test]
 async fn a_hint_keeps_the_flags_that_reached_the_agent() {
     let server = demo_server(&[]).await;
     let wrong = card("Wrong", "http://127.0.0.1:1").to_string();

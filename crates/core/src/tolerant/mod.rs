@@ -46,7 +46,7 @@ impl Tolerance {
         self.forgive_in(fault, "")
     }
 
-    /// The same, with `evidence` such as the bytes at fault.
+    /// The same, with `evidence`. That may be logged, so it must not be a message's content.
     pub fn forgive_in(&self, fault: &'static str, evidence: impl fmt::Display) -> Result<()> {
         if self.strict {
             let problem = format!("refused in strict mode: {}", describe(fault, evidence));

@@ -26,7 +26,7 @@ pub fn read_event(codec: Codec, json: &[u8], tolerance: &Tolerance) -> Result<St
         (Ok(exact), Some(mended)) if exact.event == mended.event => Ok(exact),
         (Err(cause), None) => Err(unreadable(&cause, json)),
         (_, Some(mended)) => {
-            report(&reshaper, Excerpt(json), tolerance)?;
+            report(&reshaper, json, tolerance)?;
             Ok(mended)
         }
     }
@@ -66,7 +66,7 @@ pub fn read_answer(
         (Ok(exact), Some(mended)) if is_same(&exact, &mended) => Ok(exact),
         (Err(cause), None) => Err(unreadable_answer(&cause, operation, json)),
         (_, Some(mended)) => {
-            report(&reshaper, Excerpt(json), tolerance)?;
+            report(&reshaper, json, tolerance)?;
             Ok(mended)
         }
     }
@@ -85,11 +85,13 @@ pub fn unreadable_answer(cause: &Error, operation: Operation, bytes: &[u8]) -> E
     }
 }
 
-fn report(reshaper: &Reshaper, json: Excerpt<'_>, tolerance: &Tolerance) -> Result<()> {
+fn report(reshaper: &Reshaper, json: &[u8], tolerance: &Tolerance) -> Result<()> {
+    // A refusal shows the bytes. What is forgiven goes to the log, which must hold no content.
+    let evidence = Excerpt(if tolerance.is_strict() { json } else { b"" });
     if reshaper.faults.is_empty() {
-        return tolerance.forgive_in("a reply in the form of another A2A version", json);
+        return tolerance.forgive_in("a reply in the form of another A2A version", evidence);
     }
-    reshaper.faults.iter().try_for_each(|fault| tolerance.forgive_in(fault, &json))
+    reshaper.faults.iter().try_for_each(|fault| tolerance.forgive_in(fault, &evidence))
 }
 
 fn mend_answer(

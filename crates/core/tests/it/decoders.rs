@@ -48,6 +48,14 @@ fn read_as_a_reply(json: &[u8]) {
             assert_eq!(error.kind(), ErrorKind::InvalidAgentResponse, "{error}");
         }
     }
+    let tolerance = tolerant::Tolerance::default();
+    for &codec in codec::for_json_rpc() {
+        let event = tolerant::read_event(codec, json, &tolerance);
+        let task = tolerant::read_answer(codec, Operation::GetTask, json, &tolerance);
+        for error in [event.err(), task.err()].into_iter().flatten() {
+            assert_eq!(error.kind(), ErrorKind::InvalidAgentResponse, "{error}");
+        }
+    }
 }
 
 #[test]
@@ -56,6 +64,10 @@ fn any_node_of_a_card_may_be_of_any_type() {
     for json in [v03::pure_card(&card), v03::hybrid_card(&card, SchemeForm::Typed)] {
         for with in [json!(null), json!(1), json!("x"), json!([null]), json!({})] {
             for error in damaged(&json, &with).filter_map(|json| v03::read_card(&json).err()) {
+                assert!(error.message().starts_with("not an agent card: "), "{error}");
+            }
+            let tolerantly = |json: Vec<u8>| tolerant::read_card(&json, &Default::default()).err();
+            for error in damaged(&json, &with).filter_map(tolerantly) {
                 assert!(error.message().starts_with("not an agent card: "), "{error}");
             }
         }

@@ -133,7 +133,9 @@ impl GrpcTransport {
         finished(headers)?;
         let message = message.ok_or_else(|| bad_answer("the reply has no message"))?;
         check_reply(self.codec, operation, &message, self.limits.reply_values)?;
-        self.codec.read_answer(operation, &message).map_err(|error| unreadable(error, operation, &message))
+        self.codec
+            .read_answer(operation, &message)
+            .map_err(|error| unreadable(error, operation, &message))
     }
 }
 
@@ -177,7 +179,9 @@ fn events(codec: &'static dyn Codec, reader: Reader, values: usize) -> EventStre
         };
         // Both streaming methods answer with the same message.
         check_reply(codec, Operation::SubscribeToTask, &message, values)?;
-        let item = codec.read_event(&message).map_err(|error| unreadable(error, Operation::SubscribeToTask, &message))?;
+        let item = codec
+            .read_event(&message)
+            .map_err(|error| unreadable(error, Operation::SubscribeToTask, &message))?;
         Ok(Some((item, reader)))
     });
     events.boxed()

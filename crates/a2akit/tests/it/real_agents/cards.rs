@@ -94,6 +94,19 @@ async fn an_address_of_no_use_to_a_caller_becomes_the_cards_own() {
     }
 }
 
+#[cfg(feature = "auth")]
+#[tokio::test]
+async fn a_card_that_must_be_signed_keeps_its_address() {
+    use a2akit::auth::{KeySet, SigningKey};
+    let pem = SigningKey::generate_pem("ES256".parse().unwrap()).unwrap();
+    let key = SigningKey::from_pem(pem.as_bytes()).unwrap();
+    let trusted = KeySet::from_json(SigningKey::jwks([&key]).to_string().as_bytes()).unwrap();
+    let signed = |_: &str| key.sign_json(card("http://0.0.0.0:1").to_string().as_bytes()).unwrap();
+    let agent = StandIn::with_card(signed, |_, _| sse(&answer())).await;
+    let client = Client::builder().require_signature(trusted).connect(&agent.url).await.unwrap();
+    assert_eq!(client.interface().unwrap().url, "http://0.0.0.0:1");
+}
+
 #[tokio::test]
 async fn the_url_given_is_tried_before_the_hosts_card() {
     let named = |name: &str| {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use a2akit::{Client, ErrorKind, Limits};
+use a2akit::{AgentInterface, Binding, Client, ErrorKind, Limits, Version};
 use axum::Router;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -10,7 +10,8 @@ use flate2::write::{GzEncoder, ZlibEncoder};
 use serde_json::json;
 
 use super::stand_in::{
-    CARD_PATH, SSE, StandIn, answer, body, card, envelope, frames, message, sse,
+    CARD_PATH, SSE, StandIn, answer, body, card, envelope, frames, message, serve_routes, snapshot,
+    sse, stored_with,
 };
 use crate::support::listen;
 
@@ -49,6 +50,27 @@ async fn events_are_read_in_any_framing() {
         println!("{media_type}: {text:?}");
         let agent = StandIn::new(move |_, _| body(media_type, text.clone())).await;
         agent.is_forgiven(fault, "42").await;
+    }
+}
+
+#[tokio::test]
+async fn rest_is_read_as_tolerantly() {
+    let mut ended = stored_with("42");
+    ended["status"] = json!({"state": "completed", "timestamp": "2026-03-04 05:06:07"});
+    let lines = format!("{}\n{ended}\n", snapshot("WORKING"));
+    let routes = Router::new().fallback(async move |uri: http::Uri| match uri.path() {
+        path if path.ends_with(":stream") => body("application/x-ndjson", lines),
+        _ => body("application/json", json!({"task": ended}).to_string()),
+    });
+    let url = serve_routes(routes).await;
+    for &version in Version::ALL {
+        let mut card = crate::support::card();
+        card.capabilities.streaming = Some(true);
+        card.supported_interfaces = vec![AgentInterface::new(&url, Binding::Rest, version)];
+        let client = Client::builder().with_card(card).unwrap();
+        assert_eq!(client.stream("hi").await.unwrap().finish().await.unwrap().text(), "42");
+        assert_eq!(client.send("hi").await.unwrap().text(), "42");
+        assert_eq!(client.get_task("t").await.unwrap().text(), "42");
     }
 }
 

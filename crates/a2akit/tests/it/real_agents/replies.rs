@@ -51,6 +51,21 @@ async fn a_message_after_a_task_that_stays_submitted_is_the_answer() {
 }
 
 #[tokio::test]
+async fn a_message_in_answer_to_an_answer_is_not_hidden_by_the_old_question() {
+    let mut asking = stored("INPUT_REQUIRED");
+    asking["status"]["message"] = said("Where?");
+    let agent = StandIn::streaming(vec![json!({"task": asking}), message("42")], asking).await;
+    let client = Client::connect(&agent.url).await.unwrap();
+    let stream = client.stream(Message::user("Paris").with_task_id("t")).await.unwrap();
+    assert_eq!(soon(stream.finish()).await.unwrap().text(), "42");
+
+    let events = vec![snapshot("WORKING"), message("Where?")];
+    let agent = StandIn::streaming(events, stored("INPUT_REQUIRED")).await;
+    let asked = task(agent.ask(Client::builder()).await);
+    assert_eq!((asked.status.state, &*asked.text()), (TaskState::InputRequired, "Where?"));
+}
+
+#[tokio::test]
 async fn a_message_that_work_follows_is_only_progress() {
     let events = vec![snapshot("WORKING"), message("Thinking"), chunk("42"), status("COMPLETED")];
     let agent = StandIn::streaming(events, Value::Null).await;
@@ -175,6 +190,29 @@ async fn an_agent_that_neither_streams_nor_keeps_tasks_gets_one_blocking_send() 
     assert_eq!(agent.text().await, "42");
     assert_eq!(agent.methods(), ["SendMessage"]);
     assert_eq!(through_a_proxy(&agent).await, "42");
+}
+
+#[tokio::test]
+async fn an_agent_that_shows_that_it_keeps_tasks_is_polled() {
+    let keeping = |method: &str, params: &Value| match method {
+        "SendMessage" if params["configuration"]["returnImmediately"] == true => {
+            result(snapshot("SUBMITTED"))
+        }
+        "ListTasks" => result(json!({"tasks": [], "pageSize": 1})),
+        "GetTask" => result(stored_with("42")),
+        _ => error(-32603),
+    };
+    let pushing = |url: &str| {
+        let mut card = card(url);
+        card["capabilities"] = json!({"pushNotifications": true});
+        card
+    };
+    let agent = StandIn::with_card(pushing, keeping).await;
+    assert_eq!(agent.text().await, "42");
+    assert_eq!(agent.methods(), ["SendMessage", "GetTask"]);
+    let agent = StandIn::with_card(plain_card, keeping).await;
+    assert_eq!(through_a_proxy(&agent).await, "42");
+    assert_eq!(agent.methods(), ["ListTasks", "SendMessage", "GetTask"]);
 }
 
 #[tokio::test]

@@ -77,6 +77,10 @@ impl StandIn {
         assert_eq!(self.ask(builder).await.unwrap().text(), answer);
         let count = forgiven.lock().iter().filter(|line| line.contains(fault)).count();
         assert_eq!(count, 1, "{fault:?} in {:?}", forgiven.lock());
+        assert!(
+            forgiven.lock().iter().all(|line| !line.contains(&format!("{answer:?}"))),
+            "content was logged"
+        );
         let refusal = self.ask(Client::builder().strict(true)).await.unwrap_err();
         assert_eq!(refusal.kind(), ErrorKind::InvalidAgentResponse, "{refusal}");
         assert!(refusal.message().contains("strict mode"), "{refusal}");

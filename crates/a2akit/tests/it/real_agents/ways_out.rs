@@ -47,6 +47,24 @@ async fn a_refusal_to_stream_is_followed_by_one_plain_send() {
 }
 
 #[tokio::test]
+async fn a_refusal_of_a_plain_send_is_followed_by_one_stream() {
+    let refusals: [fn() -> axum::response::Response; 2] = [
+        || error(-32601),
+        || (StatusCode::BAD_REQUEST, "method should be 'message/stream'").into_response(),
+    ];
+    for refuse in refusals {
+        let agent = StandIn::new(move |method, _| match method {
+            "SendMessage" => refuse(),
+            _ => sse(&[message("42")]),
+        });
+        let agent = agent.await;
+        let client = Client::connect(&agent.url).await.unwrap();
+        assert_eq!(client.send("hi").await.unwrap().text(), "42");
+        assert_eq!(agent.methods(), ["SendMessage", "SendStreamingMessage"]);
+    }
+}
+
+#[tokio::test]
 async fn a_stream_that_may_have_run_is_never_sent_again() {
     let failures: [fn() -> axum::response::Response; 5] = [
         || error(-32603),
