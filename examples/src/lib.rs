@@ -22,6 +22,7 @@ mod guides {
         Agents: "docs/agents.md",
         Clients: "docs/clients.md",
         Deployment: "docs/deployment.md",
+        Extensions: "docs/extensions.md",
         Operations: "docs/operations.md",
         Orchestration: "docs/orchestration.md",
         Security: "docs/security.md",

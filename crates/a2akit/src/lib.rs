@@ -49,8 +49,8 @@ pub use a2akit_core::*;
 #[cfg(feature = "server")]
 pub use a2akit_engine::{
     Agent, AllowedHost, ArtifactWriter, CallerLimits, Cause, Engine, Executor, ExecutorError,
-    Observation, Observer, Outcome, Request, Settings, SignalError, Signaled, TenantMap, Tenants,
-    Turn, TurnScope, Work, store,
+    MethodCall, Observation, Observer, Outcome, Request, Settings, SignalError, Signaled,
+    TenantMap, Tenants, Turn, TurnScope, Work, store,
 };
 #[cfg(feature = "grpc")]
 pub use a2akit_grpc as grpc;

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use a2akit_core::{
-    AgentCard, Call, Caller, Error, ErrorKind, Message, Operation, Result, SecurityRequirement,
+    AgentCard, Call, Caller, Error, ErrorKind, ExtensionRequest, Message, Operation, Result,
+    SecurityRequirement,
 };
 use http::header::WWW_AUTHENTICATE;
 
@@ -17,6 +18,9 @@ type SkillOf = dyn Fn(&Message) -> Option<String> + Send + Sync;
 #[derive(Clone, Default)]
 pub(crate) struct Access {
     operations: BTreeMap<Operation, Scopes>,
+    /// The scopes that every operation needs, and so every method of the agent's own.
+    common: Scopes,
+    methods: BTreeMap<String, Scopes>,
     skills: BTreeMap<String, Scopes>,
     skill_of: Option<Arc<SkillOf>>,
     executor_asks: bool,
@@ -40,6 +44,17 @@ impl Agent {
                 add(parts.access.operations.entry(*operation).or_default(), &scopes);
             }
         })
+    }
+
+    /// Requires every one of `scopes` to call a [method of the agent's own](Self::method). It also
+    /// needs those required for [all operations](Operation::ALL) or for [`Operation::Extension`].
+    pub fn method_scopes(
+        self,
+        method: &str,
+        scopes: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        let scopes = Scopes::from_iter(scopes.into_iter().map(Into::into));
+        self.with(|parts| add(parts.access.methods.entry(method.into()).or_default(), &scopes))
     }
 
     /// Requires every one of `scopes` to use a skill, and lists them in the card.
@@ -82,6 +97,10 @@ impl Agent {
         let operation = call.operation();
         meets(caller, &self.card().security_requirements, &operation)?;
         holds(caller, access.operations.get(&operation).into_iter().flatten(), &operation)?;
+        if let Call::Extension(ExtensionRequest { method, .. }) = call {
+            let own = access.methods.get(method).into_iter().flatten();
+            return holds(caller, access.common.iter().chain(own), &format_args!("{method:.100}"));
+        }
         let (Call::SendMessage(request) | Call::SendStreamingMessage(request)) = call else {
             return Ok(());
         };
@@ -137,6 +156,7 @@ impl Parts {
         };
         let common = Vec::from_iter(access.operations.values().flatten().filter(needs).cloned());
         list_scopes(&mut card.security_requirements, &common);
+        access.common = common;
         for skill in &mut card.skills {
             let Some(scopes) = access.skills.get(&skill.id) else { continue };
             if skill.security_requirements.is_empty() {
@@ -144,7 +164,8 @@ impl Parts {
             }
             list_scopes(&mut skill.security_requirements, scopes);
         }
-        let named = access.operations.values().chain(access.skills.values()).flatten();
+        let named = access.operations.values().chain(access.skills.values());
+        let named = named.chain(access.methods.values()).flatten();
         access.guarded = named.count() > 0
             || card.security_requirements.iter().any(|it| scopes_of(it).next().is_some())
             || card.skills.iter().any(|skill| !skill.security_requirements.is_empty());
@@ -173,6 +194,12 @@ impl Parts {
         }
         if self.access.guarded && self.authenticator.is_none() {
             return Some("it requires scopes, and has no authenticator to grant any".into());
+        }
+        if let Some(flaw) = self.methods.iter().find_map(|(name, method)| method.flaw(name)) {
+            return Some(flaw);
+        }
+        if let Some(name) = self.access.methods.keys().find(|it| !self.methods.contains_key(*it)) {
+            return Some(format!("it has scopes for the method {name:?}, which it does not have"));
         }
         let mut scoped = self.access.skills.keys().filter(|_| self.extend_card.is_none());
         let unknown = scoped.find(|id| !card.skills.iter().any(|skill| skill.id == **id))?;

@@ -1,5 +1,6 @@
 //! One agent as an engine runs it, and how an engine finds a tenant's.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use async_trait::async_trait;
 
 use crate::Executor;
 use crate::access::Access;
+use crate::methods::Method;
 use crate::quota::Quotas;
 use crate::run::Capacity;
 
@@ -31,6 +33,7 @@ pub(crate) struct Parts {
     pub(crate) reveals_errors: bool,
     pub(crate) capacity: Capacity,
     pub(crate) access: Access,
+    pub(crate) methods: BTreeMap<String, Method>,
     pub(crate) quotas: Arc<Quotas>,
 }
 
@@ -51,6 +54,7 @@ impl Agent {
             reveals_errors: false,
             capacity: Capacity::new(50_000, 10_000),
             access: Access::default(),
+            methods: BTreeMap::new(),
             quotas: Arc::default(),
         }))
         .with(|_| {})

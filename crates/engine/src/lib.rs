@@ -28,6 +28,7 @@ mod executor;
 mod follow;
 mod load;
 mod media;
+mod methods;
 #[cfg(doctest)]
 mod misuse;
 mod observer;
@@ -51,6 +52,7 @@ pub use background::AllowedHost;
 pub use background::WebhookSender;
 pub use engine::Engine;
 pub use executor::{Executor, ExecutorError, Outcome, Result};
+pub use methods::MethodCall;
 pub use observer::{Observation, Observer};
 pub use quota::CallerLimits;
 pub use request::{Request, TurnScope};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit::prelude::*;
+use a2akit::store::TaskKey;
 use a2akit::{AgentInterface, Binding, Bytes, Limits, TenantMap, Version};
 use axum::Router;
 use axum::extract::Path;
@@ -11,7 +12,7 @@ use axum::routing::{get, post};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Notify;
 
-use crate::support::{card, on_every_wire, script, serve, soon};
+use crate::support::{card, on_every_wire, script, serve, soon, task};
 
 async fn fetch(method: &str, url: String, body: Vec<u8>) -> (u16, String) {
     let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
@@ -41,6 +42,30 @@ async fn added_routes_reach_the_engine_and_leave_the_agents_alone() {
         assert_eq!(wire.client(&server).await.send("hi").await.unwrap().text(), "hi");
     })
     .await;
+}
+
+#[tokio::test]
+async fn an_added_route_wakes_a_waiting_task() {
+    let wait_for_approval = async |request: Request, turn: Turn| {
+        let work = turn.start().await?;
+        Ok(match request.signal::<String>()? {
+            Some(verdict) => work.complete_with(verdict),
+            None => work.wait(),
+        })
+    };
+    let server = Server::new(card(), wait_for_approval).routes(|app| {
+        let engine = app.engine().unwrap().clone();
+        let approve = async move |Path(id): Path<String>, verdict: String| {
+            engine.signal(&TaskKey::new("", "", id), "approval", &verdict).await.unwrap();
+        };
+        Router::new().route("/approvals/{id}", post(approve))
+    });
+    let server = serve(server).await;
+    let client = Client::connect(server.url()).await.unwrap();
+    let id = task(client.submit("may I?").await).id;
+    let url = format!("{}/approvals/{id}", server.url());
+    assert_eq!(fetch("POST", url, "yes".into()).await.0, 200);
+    assert_eq!(soon(client.wait(&id)).await.unwrap().text(), "yes");
 }
 
 /// A server whose route `/size` answers with the length of its body.

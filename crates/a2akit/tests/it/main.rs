@@ -9,6 +9,7 @@ mod faulty_store;
 mod http_card;
 mod in_turn;
 mod interop;
+mod methods;
 mod mounting;
 mod odd_requests;
 mod operations;

@@ -14,9 +14,9 @@ use std::time::Duration;
 
 use a2akit_core::{AgentCard, Answer, Call, CallContext, Error, ErrorKind, Result};
 
-use crate::Agent;
 use crate::shared::Shared;
 use crate::store::TaskKey;
+use crate::{Agent, methods};
 
 /// How often a commit is decided again. Each refusal means that someone else made progress.
 pub(crate) const TRIES: usize = 64;
@@ -66,6 +66,9 @@ impl Op<'_> {
                 self.delete_config(request).await?.into()
             }
             Call::GetExtendedAgentCard(_) => self.extended_card()?.into(),
+            Call::Extension(request) => {
+                methods::run(self.engine, &self.agent, *self.context, request).await?.into()
+            }
             call => return Err(unsupported(format!("{} is not supported", call.operation()))),
         })
     }
