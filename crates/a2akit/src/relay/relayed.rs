@@ -69,3 +69,9 @@ fn end(work: Work, state: TaskState, said: Option<Message>) -> Outcome {
         _ => work.fail(or("The agent failed.")),
     }
 }
+
+impl std::fmt::Debug for Relayed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Relayed").field("answer", &self.answer).finish_non_exhaustive()
+    }
+}
