@@ -43,6 +43,8 @@ mod model;
 mod operation;
 mod service;
 #[doc(hidden)]
+pub mod split;
+#[doc(hidden)]
 pub mod tolerant;
 #[doc(hidden)]
 pub mod v03;

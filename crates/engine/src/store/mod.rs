@@ -6,7 +6,7 @@
 mod commit;
 mod entry;
 mod key;
-#[cfg(feature = "test-kit")]
+#[cfg(any(test, feature = "test-kit"))]
 pub mod kit;
 mod memory;
 mod queue;
@@ -28,6 +28,8 @@ pub use key::TaskKey;
 pub use memory::MemoryStore;
 pub use queue::Queue;
 pub use records::{Delivery, Owner, Page, Peeked, Query, Retention, Stored, Webhook, WebhookPut};
+#[doc(hidden)]
+pub use records::{PAGE_BYTES, READ_BYTES};
 pub(crate) use watch::Watch;
 pub use watch::Watchers;
 
@@ -52,7 +54,7 @@ pub trait Store: Send + Sync + 'static {
     /// is any. `None` if the task or its log is gone. An unfinished task keeps its whole log.
     async fn read(&self, key: &TaskKey, after: u64, limit: usize) -> Result<Option<Vec<Entry>>>;
 
-    /// One page of a caller's tasks.
+    /// One page of a caller's tasks. A page of large tasks may be short, but has at least one.
     async fn list(&self, query: &Query) -> Result<Page>;
 
     /// The last `context_state` committed by the same tenant and owner as `key` in this context.

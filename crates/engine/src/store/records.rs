@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Head, Lease, TaskKey};
 
+/// A page takes no more tasks once they hold this much.
+pub const PAGE_BYTES: u64 = 16 << 20;
+/// A read takes no more commits' entries once they hold this much.
+pub const READ_BYTES: u64 = 1 << 20;
+
 /// A task as a store holds it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -145,6 +150,8 @@ impl Delivery {
 
 /// How much a store keeps. It removes the oldest finished tasks first, and never one that a reader
 /// or a webhook still needs.
+///
+/// The stores here take them first from a tenant or a caller that has over a sixteenth of a limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Retention {
@@ -155,9 +162,11 @@ pub struct Retention {
     /// How long a reader may lag behind a finished task. After that the log may go, and the reader
     /// gets an error. Default 5 minutes.
     pub stalled_reader: Duration,
-    /// In memory, the most tasks of any state. Past it, new ones are refused. Default 100,000.
+    /// In memory, the most tasks of any state. Past it, new ones are refused. One caller's
+    /// unfinished tasks can take four fifths of it. Default 100,000.
     pub tasks_in_memory: usize,
-    /// In memory, about the most bytes. Past it, finished tasks go, and then new ones are refused.
+    /// In memory, about the most bytes. Past it, finished tasks go, and then whatever would add to
+    /// the store is refused, except an ending. One caller's new tasks can take four fifths of it.
     /// Default 1 GiB.
     pub bytes_in_memory: u64,
 }

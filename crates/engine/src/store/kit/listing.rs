@@ -75,3 +75,15 @@ pub(super) async fn totals_follow_changes_of_state(store: &dyn Store) {
         assert_eq!(totals().await, wanted);
     }
 }
+
+pub(super) async fn a_recent_list_has_the_last_messages(store: &dyn Store) {
+    let mut author = Author::new("tenant", "owner", "task", "first");
+    author.converse(store, 12).await;
+    for messages in [0, 1, 20, 99] {
+        let (_, task) = store.list_recent(&everything(), messages).await.unwrap().tasks.remove(0);
+        let whole = &author.task;
+        assert!(task.history.len() >= messages.min(whole.history.len()));
+        assert!(whole.history.ends_with(&task.history));
+        assert_eq!((&task.status, &task.artifacts), (&whole.status, &whole.artifacts));
+    }
+}

@@ -9,10 +9,12 @@
 //! # }
 //! ```
 
+mod author;
 mod commits;
 mod listing;
 mod queue;
 mod retention;
+mod strict;
 mod webhooks;
 
 use std::sync::Arc;
@@ -23,18 +25,25 @@ use a2akit_core::*;
 use super::*;
 use crate::run::status_entry;
 
+#[doc(hidden)]
+pub use self::author::Author;
+
+/// Runs each check on a store of its own.
+macro_rules! check {
+    ($open:ident, $retention:expr => $($check:path),+) => {$(
+        println!("checking {}", stringify!($check));
+        $check(&$open($retention).await).await;
+    )+};
+}
+
 /// Runs every check, and panics at the first that fails. It takes a few seconds.
+///
+/// The checks of an optional ability pass for a store that lacks it.
 ///
 /// `open` makes an empty store with the given retention, once for each check.
 pub async fn run<S: Store>(mut open: impl AsyncFnMut(Retention) -> S) {
-    macro_rules! check {
-        ($retention:expr => $($check:path),+) => {$(
-            println!("checking {}", stringify!($check));
-            $check(&open($retention).await).await;
-        )+};
-    }
     let prompt = Retention { stalled_reader: Duration::ZERO, ..Retention::default() };
-    check!(Retention::default() =>
+    check!(open, Retention::default() =>
         commits::a_task_is_the_fold_of_its_log,
         commits::a_read_begins_anywhere,
         commits::a_refused_commit_stores_nothing,
@@ -44,6 +53,7 @@ pub async fn run<S: Store>(mut open: impl AsyncFnMut(Retention) -> S) {
         commits::any_text_survives,
         commits::leases_run_out_unless_renewed,
         listing::pages_hold_each_match_once,
+        listing::a_recent_list_has_the_last_messages,
         listing::totals_follow_changes_of_state,
         queue::queued_tasks_are_found_by_tenant,
         queue::overdue_tasks_come_in_turns,
@@ -53,15 +63,33 @@ pub async fn run<S: Store>(mut open: impl AsyncFnMut(Retention) -> S) {
         webhooks::one_claim_holds_a_webhook,
         webhooks::retries_wait_their_turn
     );
-    check!(Retention { finished_tasks: 2, ..prompt } =>
+    check!(open, Retention { finished_tasks: 2, ..prompt } =>
         retention::the_oldest_finished_tasks_go,
         retention::a_pending_webhook_keeps_its_task
     );
-    check!(Retention { age: Some(Duration::from_millis(50)), ..prompt } =>
+    check!(open, Retention { age: Some(Duration::from_millis(50)), ..prompt } =>
         retention::old_tasks_go_with_their_context
     );
-    check!(Retention { finished_tasks: 0, ..Retention::default() } =>
+    check!(open, Retention { finished_tasks: 0, ..Retention::default() } =>
         retention::a_reader_keeps_its_log
+    );
+}
+
+/// As [`run`], for the bounds and the fairness that this workspace's own stores promise.
+#[doc(hidden)]
+pub async fn run_strict<S: Store>(mut open: impl AsyncFnMut(Retention) -> S) {
+    check!(open, Retention::default() =>
+        strict::every_excerpt_is_exact_whatever_was_committed,
+        strict::a_page_is_bounded_in_bytes,
+        strict::reads_are_bounded_in_bytes,
+        strict::the_last_places_for_webhooks_are_all_taken,
+        strict::deliveries_are_claimed_in_turns
+    );
+    let few =
+        Retention { finished_tasks: 32, stalled_reader: Duration::ZERO, ..Retention::default() };
+    check!(open, few =>
+        strict::a_flood_pushes_out_only_its_own_tasks,
+        strict::among_light_callers_the_oldest_task_goes
     );
 }
 

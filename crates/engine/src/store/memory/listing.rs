@@ -7,6 +7,7 @@ use bytes::Bytes;
 
 use crate::store::{Head, KeyMap, Query, TaskKey};
 
+/// A task's [`Head::updated`], and its key.
 type Position = (i64, TaskKey);
 
 /// Sorted. Tasks come at the back and go at the front, where a deque beats a tree.
@@ -34,6 +35,10 @@ impl Order {
         if self.0.get(rank) == Some(position) {
             self.0.remove(rank);
         }
+        // Room that is kept is memory that no task is charged for.
+        if self.0.capacity() > 4 * (self.0.len() + 4) {
+            self.0.shrink_to(2 * self.0.len());
+        }
     }
 }
 
@@ -46,30 +51,33 @@ pub(super) struct Listing {
 }
 
 #[derive(Default)]
-struct Context {
+pub(super) struct Context {
     tasks: Order,
-    state: Option<Bytes>,
+    pub(super) state: Option<Bytes>,
+    /// How many of its tasks are not spare.
+    pub(super) needed_tasks: usize,
 }
 
-/// Where a task is listed. Its record keeps this, so that a move or an eviction hashes no text.
+/// The owner and the context that a task is listed under. Its record keeps these keys, so that
+/// moving or removing it hashes no text.
 #[derive(Clone)]
-pub(super) struct Shelf {
+pub(super) struct Groups {
     owner: TaskKey,
     pub(super) context: TaskKey,
 }
 
 impl Listing {
-    pub(super) fn shelf(&self, key: &TaskKey, context_id: &str) -> Shelf {
+    pub(super) fn groups(&self, key: &TaskKey, context_id: &str) -> Groups {
         let owner = key.sibling("");
         let shared = self.owners.get_key_value(&owner).map(|(known, _)| known.clone());
-        Shelf { owner: shared.unwrap_or(owner), context: key.sibling(context_id) }
+        Groups { owner: shared.unwrap_or(owner), context: key.sibling(context_id) }
     }
 
     /// Adds, moves or removes a task.
     pub(super) fn update(
         &mut self,
         key: &TaskKey,
-        shelf: &Shelf,
+        groups: &Groups,
         old: Option<&Head>,
         new: Option<&Head>,
     ) {
@@ -77,8 +85,8 @@ impl Listing {
         if old.map(place) == new.map(place) {
             return;
         }
-        let by_state = self.owners.entry(shelf.owner.clone()).or_default();
-        let context = self.contexts.entry(shelf.context.clone()).or_default();
+        let by_state = self.owners.entry(groups.owner.clone()).or_default();
+        let context = self.contexts.entry(groups.context.clone()).or_default();
         if let Some(old) = old {
             let position = (old.updated, key.clone());
             context.tasks.remove(&position);
@@ -92,15 +100,19 @@ impl Listing {
             return;
         }
         if context.tasks.0.is_empty() {
-            self.contexts.remove(&shelf.context);
+            self.contexts.remove(&groups.context);
         }
         if by_state.values().all(|order| order.0.is_empty()) {
-            self.owners.remove(&shelf.owner);
+            self.owners.remove(&groups.owner);
         }
     }
 
-    pub(super) fn context_state(&mut self, context: &TaskKey) -> Option<&mut Option<Bytes>> {
-        Some(&mut self.contexts.get_mut(context)?.state)
+    pub(super) fn context(&self, context: &TaskKey) -> Option<&Context> {
+        self.contexts.get(context)
+    }
+
+    pub(super) fn context_mut(&mut self, context: &TaskKey) -> Option<&mut Context> {
+        self.contexts.get_mut(context)
     }
 
     /// The keys of a page and of one task more, and the number of all matches.
@@ -109,25 +121,32 @@ impl Listing {
         query: &Query,
         head: impl Fn(&TaskKey) -> Head,
     ) -> (Vec<TaskKey>, u64) {
-        let position = |updated, id: &str| (updated, TaskKey::new(&query.tenant, &query.owner, id));
-        let from = position(query.updated_from.unwrap_or(i64::MIN), "");
-        let below = query.below.as_ref().map(|(updated, id)| position(*updated, id));
+        let owner = TaskKey::new(&query.tenant, &query.owner, "");
+        let from = (query.updated_from.unwrap_or(i64::MIN), owner.clone());
+        let below = query.below.as_ref().map(|(updated, id)| (*updated, owner.sibling(id)));
+        let length = query.limit.saturating_add(1);
 
         let in_state = |state: TaskState| query.state.is_none_or(|wanted| wanted == state);
         let orders: Vec<&Order> = match &query.context_id {
-            Some(id) => self.contexts.get(&from.1.sibling(id)).iter().map(|it| &it.tasks).collect(),
+            Some(id) => {
+                let context = self.contexts.get(&owner.sibling(id));
+                context.iter().map(|context| &context.tasks).collect()
+            }
             None => {
-                let by_state = self.owners.get(&from.1).into_iter().flatten();
-                by_state.filter(|(it, _)| in_state(**it)).map(|it| it.1).collect()
+                let by_state = self.owners.get(&owner).into_iter().flatten();
+                by_state.filter(|(state, _)| in_state(**state)).map(|(_, order)| order).collect()
             }
         };
+        // An owner's orders hold only matches. A context's holds all its tasks.
         let matches = |(_, key): &&Position| {
-            query.context_id.is_none() || {
-                let head = head(key);
-                in_state(head.state) && (head.listed || query.unlisted)
+            if query.context_id.is_none() {
+                return true;
             }
+            let head = head(key);
+            in_state(head.state) && (head.listed || query.unlisted)
         };
-        let (mut page, mut total) = (Vec::new(), 0);
+        let mut page = Vec::new();
+        let mut total = 0;
         for order in orders {
             let start = order.rank(&from);
             total += match query.context_id {
@@ -136,9 +155,10 @@ impl Listing {
             };
             let end = below.as_ref().map_or(order.0.len(), |below| order.rank(below));
             let newest = order.0.range(start..end.max(start)).rev();
-            page.extend(newest.filter(matches).take(query.limit + 1));
+            page.extend(newest.filter(matches).take(length));
         }
         page.sort_unstable_by(|a, b| b.cmp(a));
-        (page.into_iter().take(query.limit + 1).map(|(_, key)| key.clone()).collect(), total as u64)
+        let keys = page.into_iter().take(length).map(|(_, key)| key.clone());
+        (keys.collect(), total as u64)
     }
 }

@@ -1,23 +1,37 @@
 //! The store that keeps tasks in this process.
+//!
+//! One lock guards [`Tasks`]. Whatever costs as much as a task, such as folding or encoding it,
+//! is done outside that lock, on a [`View`](record::View).
 
+mod ledger;
 mod listing;
 mod log;
 mod outbox;
+mod record;
+mod retention;
 mod schedule;
 mod snapshot;
 mod tasks;
+#[cfg(test)]
+mod tests;
 
+use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use a2akit_core::Result;
+use a2akit_core::{Result, Weight};
 use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
+use self::record::Wanted;
 use self::snapshot::Snapshot;
 use self::tasks::Tasks;
-use super::*;
+use super::{
+    Commit, CommitError, Delivery, Entry, Head, Lease, Owner, PAGE_BYTES, Page, Peeked, Query,
+    Queue, Retention, Store, Stored, TaskKey, Watchers, Webhook, WebhookPut,
+};
 
 /// Keeps tasks in memory, within a [`Retention`]. They end with the process.
 pub struct MemoryStore {
@@ -41,11 +55,26 @@ impl MemoryStore {
     fn after(&self, delay: Duration) -> i64 {
         self.now().saturating_add(millis(delay))
     }
+
+    /// Gives a task that has just ended its snapshot. A cancel or an expiry brings none.
+    fn take_snapshot(&self, commit: &Commit) -> Option<Snapshot> {
+        if let Some(task) = &commit.snapshot {
+            return Some(Snapshot::new(task));
+        }
+        let view = self.tasks.lock().records.get(&commit.key)?.view(Wanted::ALL);
+        Some(Snapshot::new(&Arc::new(view.fold().ok()?)))
+    }
 }
 
 impl Default for MemoryStore {
     fn default() -> Self {
         Self::new(Retention::default())
+    }
+}
+
+impl fmt::Debug for MemoryStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MemoryStore").finish_non_exhaustive()
     }
 }
 
@@ -60,14 +89,27 @@ impl Store for MemoryStore {
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Head, CommitError> {
-        let (snapshot, now) = (commit.snapshot.as_ref().map(Snapshot::new), self.now());
-        self.tasks.lock().commit(commit, snapshot, now)
+        let now = self.now();
+        let head = self.tasks.lock().commit(commit, now)?;
+        if head.state.is_terminal()
+            && let Some(snapshot) = self.take_snapshot(commit)
+        {
+            self.tasks.lock().offer_snapshot(&commit.key, &head, snapshot, now);
+        }
+        Ok(head)
     }
 
     async fn load(&self, key: &TaskKey) -> Result<Option<Stored>> {
-        let found =
-            self.tasks.lock().records.get(key).map(|it| (it.view(true), it.progress.clone()));
-        found.map(|(view, progress)| Ok(Stored::new(view.head, view.fold()?, progress))).transpose()
+        let (view, progress) = match self.tasks.lock().records.get(key) {
+            Some(record) => (record.view(Wanted::ALL), record.progress.clone()),
+            None => return Ok(None),
+        };
+        Ok(Some(Stored::new(view.head, view.fold()?, progress)))
+    }
+
+    async fn peek(&self, key: &TaskKey) -> Result<Option<Peeked>> {
+        let tasks = self.tasks.lock();
+        Ok(tasks.records.get(key).map(|record| Peeked::new(record.head, record.progress.clone())))
     }
 
     async fn read(&self, key: &TaskKey, after: u64, limit: usize) -> Result<Option<Vec<Entry>>> {
@@ -75,19 +117,37 @@ impl Store for MemoryStore {
     }
 
     async fn list(&self, query: &Query) -> Result<Page> {
-        let (views, more, total) = self.tasks.lock().list(query);
-        let tasks = views.iter().map(|view| Ok((view.head, view.fold()?)));
-        Ok(Page { tasks: tasks.collect::<Result<_>>()?, more, total })
+        self.list_recent(query, usize::MAX).await
+    }
+
+    async fn list_recent(&self, query: &Query, history: usize) -> Result<Page> {
+        let wanted = Wanted { messages: history, artifacts: query.artifacts };
+        let (views, mut page) = self.tasks.lock().list(query, wanted);
+        let mut bytes = 0;
+        for view in views {
+            if bytes >= PAGE_BYTES {
+                page.more = true;
+                break;
+            }
+            let head = view.head;
+            let task = view.fold()?;
+            bytes += task.weight();
+            page.tasks.push((head, task));
+        }
+        Ok(page)
     }
 
     async fn context_state(&self, key: &TaskKey, context_id: &str) -> Result<Option<Bytes>> {
         let context = key.sibling(context_id);
-        Ok(self.tasks.lock().listing.context_state(&context).and_then(|state| state.clone()))
+        Ok(self.tasks.lock().listing.context(&context).and_then(|context| context.state.clone()))
     }
 
     async fn renew(&self, leases: &[(TaskKey, Lease)], ttl: Duration) -> Result<()> {
-        let (expires, mut tasks) = (self.after(ttl), self.tasks.lock());
-        leases.iter().for_each(|(key, lease)| tasks.renew(key, *lease, expires));
+        let expires = self.after(ttl);
+        let mut tasks = self.tasks.lock();
+        for (key, lease) in leases {
+            tasks.renew(key, *lease, expires);
+        }
         Ok(())
     }
 
@@ -105,25 +165,17 @@ impl Store for MemoryStore {
         webhook: &Webhook,
         limit: usize,
     ) -> Result<WebhookPut> {
-        let tasks = &mut *self.tasks.lock();
-        let Some(record) = tasks.records.get_mut(key) else { return Ok(WebhookPut::NoTask) };
-        let known = tasks.outbox.webhooks(key);
-        let replaces = known.iter().any(|other| other.config.id == webhook.config.id);
-        if !replaces && known.len() >= limit {
-            return Ok(WebhookPut::Full);
-        }
-        record.head.has_webhooks = true;
-        tasks.outbox.put(key, webhook, record.head.sequence);
-        Ok(if replaces { WebhookPut::Replaced } else { WebhookPut::Added })
+        self.tasks.lock().put_webhook(key, webhook, limit, self.now())
     }
 
     async fn webhooks(&self, key: &TaskKey) -> Result<Option<Vec<Webhook>>> {
         let tasks = self.tasks.lock();
-        Ok(tasks.records.contains_key(key).then(|| tasks.outbox.webhooks(key)))
+        let webhooks = || tasks.outbox.webhooks(key).cloned().collect();
+        Ok(tasks.records.contains_key(key).then(webhooks))
     }
 
     async fn delete_webhook(&self, key: &TaskKey, id: &str) -> Result<()> {
-        self.tasks.lock().outbox.delete(key, id);
+        self.tasks.lock().change(key, |tasks| tasks.outbox.delete(key, id));
         Ok(())
     }
 
@@ -133,7 +185,19 @@ impl Store for MemoryStore {
         ttl: Duration,
         early: Duration,
     ) -> Result<Vec<Delivery>> {
-        Ok(self.tasks.lock().outbox.claim(limit, self.now(), self.after(early), self.after(ttl)))
+        self.claim_deliveries_except(limit, ttl, early, &[]).await
+    }
+
+    async fn claim_deliveries_except(
+        &self,
+        limit: usize,
+        ttl: Duration,
+        early: Duration,
+        busy: &[Owner],
+    ) -> Result<Vec<Delivery>> {
+        let outbox = &mut self.tasks.lock().outbox;
+        let due = outbox.due(limit, self.now(), self.after(early), busy);
+        Ok(outbox.claim(due, self.after(ttl)))
     }
 
     async fn update_delivery(
@@ -146,17 +210,12 @@ impl Store for MemoryStore {
     }
 
     async fn sweep(&self) -> Result<()> {
-        self.tasks.lock().sweep(self.now(), 4096);
+        self.tasks.lock().sweep(self.now(), retention::FULL_SWEEP);
         Ok(())
     }
 
     fn queue(&self) -> Option<&dyn Queue> {
         Some(self)
-    }
-
-    async fn peek(&self, key: &TaskKey) -> Result<Option<Peeked>> {
-        let tasks = self.tasks.lock();
-        Ok(tasks.records.get(key).map(|record| Peeked::new(record.head, record.progress.clone())))
     }
 }
 

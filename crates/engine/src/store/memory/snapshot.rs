@@ -1,65 +1,73 @@
-//! A task's snapshot in memory.
+//! A finished task in memory.
 //!
-//! A finished task is kept as one block of JSON. As a tree it is dozens of small allocations, which
-//! take four times the room and are all out of the cache by the time that they are freed.
+//! Most are kept as one block of JSON. As a tree a task is dozens of small allocations, which take
+//! four times the room and are all out of the cache by the time that they are freed.
 
 use std::sync::Arc;
 
-use a2akit_core::{Part, Task};
+use a2akit_core::{Part, Task, Weight, split};
 
-use crate::weight::Weight;
+use super::record::Wanted;
 
-/// A part this large is cheaper to share than to encode.
+/// Text or bytes of this size are cheaper to share than to encode.
 const LARGE_PART: u64 = 16 << 10;
+/// A history of this size is too costly to decode for the sake of its last few messages.
+const LARGE_HISTORY: u64 = 64 << 10;
 
 #[derive(Clone)]
 pub(super) enum Snapshot {
-    Tree(Arc<Task>),
-    /// The artifacts begin at the offset, so that a listing can skip them.
-    Packed(Arc<[u8]>, usize),
+    Tree {
+        task: Arc<Task>,
+        bytes: u64,
+    },
+    /// The outline, the history and the artifacts, end to end, so that a listing can skip some.
+    Packed {
+        json: Arc<[u8]>,
+        history_at: usize,
+        artifacts_at: usize,
+    },
 }
 
 impl Snapshot {
     pub(super) fn new(task: &Arc<Task>) -> Self {
-        let small = |parts: &[Part]| parts.iter().all(|part| part.weight() < LARGE_PART);
-        let packs = task.status.state.is_terminal()
-            && task.history.iter().all(|message| small(&message.parts))
-            && task.artifacts.iter().all(|artifact| small(&artifact.parts));
-        packs.then(|| Self::pack(task)).flatten().unwrap_or_else(|| Self::Tree(task.clone()))
+        let is_small = |part: &Part| part.weight() < LARGE_PART;
+        let packs = task.history.weight() < LARGE_HISTORY
+            && task.artifacts.iter().flat_map(|artifact| &artifact.parts).all(is_small);
+        let packed = if packs { Self::pack(task).ok() } else { None };
+        packed.unwrap_or_else(|| Self::Tree { task: task.clone(), bytes: task.weight() })
     }
 
-    fn pack(task: &Task) -> Option<Self> {
+    fn pack(task: &Task) -> serde_json::Result<Self> {
         let mut json = Vec::with_capacity(1024);
-        let Task { id, context_id, status, history, metadata, .. } = task;
-        serde_json::to_writer(&mut json, &(id, context_id, status, history, metadata)).ok()?;
-        let offset = json.len();
-        serde_json::to_writer(&mut json, &task.artifacts).ok()?;
-        Some(Self::Packed(json.into(), offset))
+        serde_json::to_writer(&mut json, &split::outline(task))?;
+        let history_at = json.len();
+        serde_json::to_writer(&mut json, &task.history)?;
+        let artifacts_at = json.len();
+        serde_json::to_writer(&mut json, &task.artifacts)?;
+        Ok(Self::Packed { json: json.into(), history_at, artifacts_at })
     }
 
-    pub(super) fn unpack(&self, with_artifacts: bool) -> serde_json::Result<Task> {
-        let mut task = Task::default();
-        let Task { id, context_id, status, history, metadata, artifacts, .. } = &mut task;
+    pub(super) fn unpack(&self, wanted: Wanted) -> serde_json::Result<Task> {
         match self {
-            Self::Tree(tree) if with_artifacts => return Ok(Task::clone(tree)),
-            Self::Tree(tree) => {
-                (*id, *context_id, *status) =
-                    (tree.id.clone(), tree.context_id.clone(), tree.status.clone());
-                (*history, *metadata) = (tree.history.clone(), tree.metadata.clone());
-            }
-            Self::Packed(json, offset) => {
-                (*id, *context_id, *status, *history, *metadata) =
-                    serde_json::from_slice(&json[..*offset])?;
-                if with_artifacts {
-                    *artifacts = serde_json::from_slice(&json[*offset..])?;
+            Self::Tree { task, .. } => Ok(split::excerpt(task, wanted.messages, wanted.artifacts)),
+            Self::Packed { json, history_at, artifacts_at } => {
+                let mut task: Task = serde_json::from_slice(&json[..*history_at])?;
+                if wanted.messages > 0 {
+                    task.history = serde_json::from_slice(&json[*history_at..*artifacts_at])?;
+                    task.history.drain(..task.history.len().saturating_sub(wanted.messages));
                 }
+                if wanted.artifacts {
+                    task.artifacts = serde_json::from_slice(&json[*artifacts_at..])?;
+                }
+                Ok(task)
             }
         }
-        Ok(task)
     }
 
-    /// About its size, given that of the task's events.
-    pub(super) fn bytes(&self, events: u64) -> u64 {
-        if let Self::Packed(json, _) = self { json.len() as u64 } else { events }
+    pub(super) fn bytes(&self) -> u64 {
+        match self {
+            Self::Tree { bytes, .. } => *bytes,
+            Self::Packed { json, .. } => json.len() as u64,
+        }
     }
 }

@@ -1,149 +1,130 @@
-//! The memory store's records, and their retention.
+//! The memory store's records and indexes, and the changes that keep them in step.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
-use a2akit_core::{Error, ErrorKind, Result, Task};
+use a2akit_core::{Result, Weight};
 use bytes::Bytes;
 
-use super::listing::{Listing, Shelf};
+use super::ledger::{Finish, Holding, Ledger, Line, Usage};
+use super::listing::Listing;
 use super::log::Log;
-use super::millis;
-use super::outbox::Outbox;
+use super::outbox::{self, Outbox};
+use super::record::{Record, View, Wanted};
+use super::retention::{self, Growth};
 use super::schedule::Schedule;
 use super::snapshot::Snapshot;
-use crate::store::{KeyMap, *};
-
-/// The newest finished tasks keep their logs a little while, for callers who resume.
-const RECENT_LOGS: usize = 64;
-const RECENT_LOG_MILLIS: i64 = 30_000;
-
-pub(super) struct Record {
-    pub(super) head: Head,
-    pub(super) progress: Option<Bytes>,
-    shelf: Shelf,
-    /// Whole, or empty once it has been dropped.
-    log: Log,
-    snapshot: Option<Snapshot>,
-    /// How many entries the snapshot covers.
-    folded: usize,
-    /// The size of the context's state, if this task saved it.
-    context_bytes: u64,
-}
-
-impl Record {
-    pub(super) fn read(&self, after: u64, limit: usize) -> Option<Vec<Entry>> {
-        if after >= self.head.sequence {
-            return Some(Vec::new());
-        }
-        (self.log.len() > 0).then(|| self.log.after(after as usize).take(limit).collect())
-    }
-
-    pub(super) fn view(&self, artifacts: bool) -> View {
-        let (head, snapshot, folded) = (self.head, self.snapshot.clone(), self.folded);
-        View { head, snapshot, folded, tail: self.log.tail(folded, artifacts), artifacts }
-    }
-
-    fn bytes(&self) -> u64 {
-        let snapshot = self.snapshot.as_ref().map_or(0, |it| it.bytes(self.head.bytes));
-        let progress = self.progress.as_ref().map_or(0, Bytes::len) as u64;
-        snapshot + self.log.bytes + progress + self.context_bytes
-    }
-}
-
-/// What it takes to fold a task once the store's lock is released.
-pub(super) struct View {
-    pub(super) head: Head,
-    snapshot: Option<Snapshot>,
-    folded: usize,
-    tail: Log,
-    artifacts: bool,
-}
-
-impl View {
-    pub(super) fn fold(&self) -> Result<Task> {
-        let base = self.snapshot.as_ref().map(|it| it.unpack(self.artifacts)).transpose();
-        let base =
-            base.map_err(|_| Error::new(ErrorKind::Internal, "a stored task is unreadable"))?;
-        Ok(self
-            .tail
-            .after(self.folded)
-            .fold(base.unwrap_or_default(), |task, it| fold(task, [&it])))
-    }
-}
+use crate::store::{
+    Commit, CommitError, Head, KeyMap, Lease, PAGE_BYTES, Page, Query, Retention, TaskKey,
+    Watchers, Webhook, WebhookPut,
+};
 
 pub(super) struct Tasks {
     pub(super) records: KeyMap<Box<Record>>,
     pub(super) listing: Listing,
     pub(super) outbox: Outbox,
+    /// By [`Head::expires`].
     pub(super) expiries: Schedule,
+    /// The queued tasks, by [`Head::updated`].
     pub(super) queued: Schedule,
-    /// Finished tasks that still have a log, with when they finished.
-    logged: VecDeque<(i64, TaskKey)>,
-    /// Finished tasks that nothing needs any more, the next to go first.
-    spare: VecDeque<(i64, TaskKey)>,
-    bytes: u64,
-    retention: Retention,
-    watchers: Watchers,
+    pub(super) ledger: Ledger,
+    /// Finished tasks that a reader or a webhook may still need.
+    pub(super) finishing: VecDeque<(Finish, TaskKey)>,
+    /// Spare tasks that still have a log.
+    pub(super) logged: VecDeque<Finish>,
+    pub(super) retention: Retention,
+    pub(super) watchers: Watchers,
+    finishes: u64,
 }
 
 impl Tasks {
     pub(super) fn new(retention: Retention, watchers: Watchers) -> Self {
-        let (records, listing, outbox, expiries, queued, logged, spare) = Default::default();
         Self {
-            records,
-            listing,
-            outbox,
-            expiries,
-            queued,
-            logged,
-            spare,
-            bytes: 0,
+            records: KeyMap::default(),
+            listing: Listing::default(),
+            outbox: Outbox::default(),
+            expiries: Schedule::default(),
+            queued: Schedule::default(),
+            ledger: Ledger::new(retention::allowance(&retention)),
+            finishing: VecDeque::new(),
+            logged: VecDeque::new(),
             retention,
             watchers,
+            finishes: 0,
         }
     }
 
-    pub(super) fn commit(
+    /// Runs `edit`, which may change what is held for one task, and keeps the ledger true.
+    pub(super) fn change<T>(&mut self, key: &TaskKey, edit: impl FnOnce(&mut Self) -> T) -> T {
+        let context = self.records.get(key).map(|record| record.groups.context.clone());
+        self.change_in(key, context.as_ref(), edit)
+    }
+
+    /// As [`change`](Self::change), for a task of this context that need not be stored yet.
+    fn change_in<T>(
         &mut self,
-        commit: &Commit,
-        snapshot: Option<Snapshot>,
-        now: i64,
-    ) -> Result<Head, CommitError> {
+        key: &TaskKey,
+        context: Option<&TaskKey>,
+        edit: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let old = self.line(key, context);
+        let result = edit(self);
+        let new = self.line(key, context);
+        self.ledger.update(key, old, new);
+        result
+    }
+
+    /// What a task and its context hold. The context's state is spare only if all its tasks are.
+    fn line(&self, key: &TaskKey, context: Option<&TaskKey>) -> Line {
+        let mut line = Line::default();
+        let Holding { needed, spare } = &mut line.holding;
+        if let Some(record) = self.records.get(key) {
+            let webhooks = if record.head.has_webhooks { self.outbox.bytes(key) } else { 0 };
+            let part = if record.spare_since.is_some() { &mut *spare } else { &mut *needed };
+            *part = Usage { tasks: 1, bytes: record.bytes(key) + webhooks };
+            line.spare_since = record.spare_since;
+        }
+        if let Some(context) = context.and_then(|context| self.listing.context(context)) {
+            let part = if context.needed_tasks == 0 { spare } else { needed };
+            part.bytes += context.state.heap_weight();
+        }
+        line
+    }
+
+    pub(super) fn commit(&mut self, commit: &Commit, now: i64) -> Result<Head, CommitError> {
         let key = &commit.key;
         let old = self.records.get(key).map(|record| record.head);
         let head = commit.advance(old.as_ref(), now)?;
-        if old.is_none() {
-            self.make_room(now)?;
-        }
-        let record = self.records.entry(key.clone()).or_insert_with(|| {
-            let shelf = self.listing.shelf(key, commit.creates_in_context().unwrap_or_default());
-            let (head, progress, log, snapshot, folded, context_bytes) = Default::default();
-            Box::new(Record { head, progress, shelf, log, snapshot, folded, context_bytes })
-        });
-        self.bytes -= record.bytes();
-        record.head = head;
-        commit.entries.iter().for_each(|entry| record.log.push(entry));
-        if snapshot.is_some() {
-            (record.snapshot, record.folded) = (snapshot, record.log.len());
-        }
-        if commit.progress.is_some() {
-            record.progress.clone_from(&commit.progress);
-        }
-        if let Some(state) = &commit.context_state {
-            record.context_bytes = state.len() as u64;
-        }
-        self.bytes += record.bytes();
+        let context_id = commit.creates_in_context().unwrap_or_default();
+        let groups = match self.records.get(key) {
+            Some(record) => record.groups.clone(),
+            None => self.listing.groups(key, context_id),
+        };
 
-        self.listing.update(key, &record.shelf, old.as_ref(), Some(&head));
-        if commit.context_state.is_some()
-            && let Some(state) = self.listing.context_state(&record.shelf.context)
-        {
-            state.clone_from(&commit.context_state);
+        let bytes = self.growth(commit, &groups.context);
+        if old.is_none() {
+            let bytes = bytes + Record::bare_bytes(key, context_id);
+            self.make_room(key, Growth::NewTask(bytes), now)?;
+        } else if let Err(full) = self.make_room(key, Growth::Bytes(bytes), now) {
+            // An ending is always stored: only then can the task go.
+            if !head.state.is_terminal() {
+                return Err(full.into());
+            }
         }
-        if let Some(webhook) = &commit.webhook {
-            self.outbox.put(key, webhook, old.map_or(0, |old| old.sequence));
-        }
+
+        self.change_in(key, Some(&groups.context), |tasks| {
+            let record = tasks.records.entry(key.clone());
+            record.or_insert_with(|| Box::new(Record::new(groups.clone()))).append(commit, head);
+            tasks.listing.update(key, &groups, old.as_ref(), Some(&head));
+            if let Some(context) = tasks.listing.context_mut(&groups.context) {
+                context.needed_tasks += usize::from(old.is_none());
+                if let Some(state) = &commit.context_state {
+                    context.state = Some(Bytes::copy_from_slice(state));
+                }
+            }
+            if let Some(webhook) = &commit.webhook {
+                tasks.outbox.put(key, webhook, old.map_or(0, |old| old.sequence));
+            }
+        });
         if head.has_webhooks {
             self.outbox.advance(key, head.sequence);
         }
@@ -151,88 +132,93 @@ impl Tasks {
         let queued_at = |head: Head| head.is_queued().then_some(head.updated);
         self.queued.reschedule(key, old.and_then(queued_at), queued_at(head));
         if head.state.is_terminal() {
-            self.logged.push_back((now, key.clone()));
+            self.finishes += 1;
+            self.finishing.push_back((Finish { millis: now, serial: self.finishes }, key.clone()));
         }
         Ok(head)
     }
 
+    /// About how many bytes a commit adds.
+    fn growth(&self, commit: &Commit, context: &TaskKey) -> u64 {
+        let mut bytes: u64 = commit.entries.iter().map(Log::most_bytes).sum();
+        bytes += commit.webhook.as_ref().map_or(0, outbox::bytes_of);
+        if let Some(progress) = &commit.progress {
+            let old = self.records.get(&commit.key).map_or(0, |old| old.progress.heap_weight());
+            bytes += progress.heap_weight().saturating_sub(old);
+        }
+        if let Some(state) = &commit.context_state {
+            let old = self.listing.context(context).map_or(0, |old| old.state.heap_weight());
+            bytes += state.heap_weight().saturating_sub(old);
+        }
+        bytes
+    }
+
+    /// Keeps the snapshot of a task that ended with this head, if there is room beside its log.
+    pub(super) fn offer_snapshot(
+        &mut self,
+        key: &TaskKey,
+        head: &Head,
+        snapshot: Snapshot,
+        now: i64,
+    ) {
+        if self.make_room(key, Growth::Bytes(snapshot.bytes()), now).is_err() {
+            return;
+        }
+        self.change(key, |tasks| {
+            // Meanwhile the task may have gone, and another may have taken its key.
+            if let Some(record) = tasks.records.get_mut(key).filter(|record| record.head == *head) {
+                record.set_snapshot(snapshot);
+            }
+        });
+    }
+
+    pub(super) fn put_webhook(
+        &mut self,
+        key: &TaskKey,
+        webhook: &Webhook,
+        limit: usize,
+        now: i64,
+    ) -> Result<WebhookPut> {
+        if !self.records.contains_key(key) {
+            return Ok(WebhookPut::NoTask);
+        }
+        let replaces = self.outbox.webhooks(key).any(|old| old.config.id == webhook.config.id);
+        if !replaces && self.outbox.webhooks(key).count() >= limit {
+            return Ok(WebhookPut::Full);
+        }
+        self.make_room(key, Growth::Bytes(outbox::bytes_of(webhook)), now)?;
+        Ok(self.change(key, |tasks| {
+            // If the task had finished, making room may have removed it.
+            let Some(record) = tasks.records.get_mut(key) else { return WebhookPut::NoTask };
+            record.head.has_webhooks = true;
+            tasks.outbox.put(key, webhook, record.head.sequence);
+            if replaces { WebhookPut::Replaced } else { WebhookPut::Added }
+        }))
+    }
+
     pub(super) fn renew(&mut self, key: &TaskKey, lease: Lease, expires: i64) {
-        if let Some(record) = self.records.get_mut(key).filter(|it| it.head.lease == Some(lease)) {
+        if let Some(record) = self.records.get_mut(key)
+            && record.head.lease == Some(lease)
+        {
             let old = record.head.expires.replace(expires);
             self.expiries.reschedule(key, old, Some(expires));
         }
     }
 
-    pub(super) fn list(&self, query: &Query) -> (Vec<View>, bool, u64) {
-        let (mut keys, total) = self.listing.page(query, |key| self.records[key].head);
-        let more = keys.len() > query.limit;
-        keys.truncate(query.limit);
-        (keys.iter().map(|key| self.records[key].view(query.artifacts)).collect(), more, total)
-    }
-
-    fn make_room(&mut self, now: i64) -> Result<(), Error> {
-        self.sweep(now, 2);
-        if self.is_full() {
-            self.sweep(now, 4096);
-        }
-        if self.is_full() {
-            let problem = "the task store is full of tasks that are still in use";
-            return Err(Error::new(ErrorKind::Unavailable, problem));
-        }
-        Ok(())
-    }
-
-    fn is_full(&self) -> bool {
-        self.records.len() >= self.retention.tasks_in_memory
-            || self.bytes >= self.retention.bytes_in_memory
-    }
-
-    fn has_too_many(&self) -> bool {
-        self.logged.len() + self.spare.len() > self.retention.finished_tasks || self.is_full()
-    }
-
-    /// Looks at up to `steps` finished tasks, to drop their logs and then the tasks themselves.
-    pub(super) fn sweep(&mut self, now: i64, steps: usize) {
-        let max_age = self.retention.age.map_or(i64::MAX, millis);
-        self.evict(now, max_age, steps);
-        for _ in 0..steps.min(self.logged.len()) {
-            let pressed =
-                self.logged.len() > RECENT_LOGS || (self.spare.is_empty() && self.has_too_many());
-            let due =
-                |(at, _): &mut (i64, _)| pressed || now - *at >= RECENT_LOG_MILLIS.min(max_age);
-            let Some((finished, key)) = self.logged.pop_front_if(due) else { break };
-            let stalled = now - finished >= millis(self.retention.stalled_reader);
-            if self.outbox.is_pending(&key) || (!stalled && self.watchers.contains(&key)) {
-                self.logged.push_back((finished, key));
-            } else {
-                self.drop_log(&key);
-                self.spare.push_back((finished, key));
-                self.evict(now, max_age, 1);
+    /// The tasks of a page, and the page without them.
+    pub(super) fn list(&self, query: &Query, wanted: Wanted) -> (Vec<View>, Page) {
+        let (keys, total) = self.listing.page(query, |key| self.records[key].head);
+        let mut views = Vec::new();
+        let mut bytes = 0;
+        for key in keys.iter().take(query.limit) {
+            if bytes >= PAGE_BYTES {
+                break;
             }
+            let view = self.records[key].view(wanted);
+            bytes += view.log_bytes();
+            views.push(view);
         }
-    }
-
-    fn evict(&mut self, now: i64, max_age: i64, steps: usize) {
-        for _ in 0..steps {
-            let pressed = self.has_too_many();
-            let due = |(finished, _): &mut (i64, _)| pressed || now - *finished >= max_age;
-            let Some((_, key)) = self.spare.pop_front_if(due) else { break };
-            let Some(record) = self.records.remove(&key) else { continue };
-            self.bytes -= record.bytes();
-            self.listing.update(&key, &record.shelf, Some(&record.head), None);
-            self.outbox.remove(&key);
-        }
-    }
-
-    fn drop_log(&mut self, key: &TaskKey) {
-        let Some(record) = self.records.get_mut(key) else { return };
-        let bytes = record.bytes();
-        if record.folded < record.log.len() {
-            let Ok(task) = record.view(true).fold() else { return };
-            record.snapshot = Some(Snapshot::new(&Arc::new(task)));
-        }
-        (record.log, record.progress) = (Log::default(), None);
-        self.bytes -= bytes;
-        self.bytes += record.bytes();
+        let more = keys.len() > views.len();
+        (views, Page { tasks: Vec::new(), more, total })
     }
 }
