@@ -154,16 +154,21 @@ def multiply_by_100(url: str) -> None:
     copies = f"WITH copies(n) AS (VALUES {numbers})"
     embedded = url.startswith("sqlite:")
     digest = "randomblob(16)" if embedded else "uuid_send(gen_random_uuid())"
-    same = "scope, tenant, owner, id, sequence, messages, bytes, state, listed, has_webhooks"
+    same = """tenant_digest, owner_digest, tenant, owner, id, sequence, messages, bytes, state,
+        listed, has_webhooks, outlined, archived, unarchived"""
     sql = f"""BEGIN;
         {copies} INSERT INTO a2akit_tasks
-            (number, digest, context, updated, finished, folded, {same})
+            (number, key_digest, context_digest, updated, finished, folded, {same})
         {"" if embedded else "OVERRIDING SYSTEM VALUE"}
         SELECT number + n * 100000, {digest}, {digest}, updated - n * 20000000,
             finished, folded, {same} FROM copies CROSS JOIN a2akit_tasks;
         {copies} INSERT INTO a2akit_records
-        SELECT task + n * 100000, place, only_artifacts, body FROM copies CROSS JOIN a2akit_records;
+        SELECT task + n * 100000, place, only_artifacts, body FROM copies CROSS JOIN a2akit_records
+        WHERE task > 0;
+        {copies} INSERT INTO a2akit_messages
+        SELECT task + n * 100000, place, body FROM copies CROSS JOIN a2akit_messages;
         UPDATE a2akit_counts SET tasks = tasks * 100;
+        UPDATE a2akit_finished SET tasks = tasks * 100;
         COMMIT;"""
     if embedded:
         with closing(sqlite3.connect(url.removeprefix("sqlite:"))) as database:

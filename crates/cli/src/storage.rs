@@ -30,7 +30,8 @@ impl Storage {
             return Ok(server.retention(self.retention(Retention::default())));
         }
         let mut options = SqlOptions::default();
-        (options.retention, options.fsync) = (self.retention(options.retention), !self.no_fsync);
+        options.retention = self.retention(options.retention);
+        options.fsync = !self.no_fsync;
         let store = SqlStore::open_with(&self.store, options).await;
         Ok(server.store(Arc::new(store.context("cannot use --store")?)))
     }

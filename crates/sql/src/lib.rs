@@ -18,18 +18,27 @@
 #![cfg(any(feature = "sqlite", feature = "postgres"))]
 
 mod batch;
-mod commit;
+mod compact;
+mod content;
+mod counts;
+mod database;
 mod db;
+mod digest;
+mod layout;
+mod list;
 mod log;
 mod news;
 mod options;
+mod probe;
 mod queue;
-mod record;
 mod schema;
 mod store;
 mod sweep;
+mod task_row;
 mod tasks;
+mod turns;
 mod webhooks;
+mod write;
 
 pub use options::SqlOptions;
 pub use store::SqlStore;

@@ -3,91 +3,150 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use a2akit_engine::store::Entry;
+use a2akit_engine::store::{Entry, READ_BYTES, TaskKey};
 
 use crate::batch::{Job, fail};
-use crate::db::{Result, Row, Value, int};
-use crate::record::Digest;
-use crate::store::Database;
+use crate::database::Database;
+use crate::db::{Input, Result, Row, blob, int};
+use crate::digest::{Digest, key_digest};
+use crate::turns::Party;
+
+/// A statement takes no more records once it has this much. The reads that it leaves go again.
+const STATEMENT_BYTES: u64 = 4 << 20;
+/// The most entries of one read, which bounds the records that are measured for it.
+const READ_ENTRIES: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Read {
-    pub(crate) task: Digest,
-    pub(crate) after: u64,
-    pub(crate) limit: usize,
+    task: Digest,
+    after: u64,
+    limit: usize,
+}
+
+impl Read {
+    pub(crate) fn new(key: &TaskKey, after: u64, limit: usize) -> Self {
+        Self { task: key_digest(key), after, limit: limit.clamp(1, READ_ENTRIES) }
+    }
 }
 
 pub(crate) type Entries = Option<Vec<Entry>>;
 
-/// A record holds a whole commit, so a read ends with the first that reaches its limit. Both ends
-/// are found first, or PostgreSQL would scan the task's whole log and filter it.
-const SQL: &str = ", span AS MATERIALIZED (SELECT asker, number, sequence, since, coalesce(
-        (SELECT min(place) FROM a2akit_records WHERE task = number AND place >= upto), sequence
-    ) AS till FROM input CROSS JOIN a2akit_tasks WHERE digest = wanted)
-    SELECT asker, sequence, place, body FROM span
-    LEFT JOIN a2akit_records ON task = number AND place > since AND place <= till";
+/// A read, and the jobs that ask for it. The followers of one task mostly ask for the same entries.
+type Shared = (Read, Vec<Job<Read, Entries>>);
 
 pub(crate) async fn run(
     database: Arc<Database>,
     jobs: Vec<Job<Read, Entries>>,
 ) -> a2akit_core::Result<()> {
-    // The followers of one task mostly ask for the same entries.
-    let mut askers = HashMap::new();
-    let mut reads = Vec::new();
-    for (read, _) in &jobs {
-        askers.entry(*read).or_insert_with(|| {
-            reads.push(*read);
-            reads.len() - 1
-        });
-    }
-    match fetch(&database, &reads).await {
-        Ok(found) => {
-            let decode = |(read, rows)| entries(read, rows).map_err(a2akit_core::Error::from);
-            let answers: Vec<_> = reads.iter().zip(found).map(decode).collect();
-            for (read, reply) in jobs {
-                _ = reply.send(answers[askers[&read]].clone());
+    let mut waiting = share(jobs);
+    while !waiting.is_empty() {
+        let found = match fetch(&database, &waiting).await {
+            Ok(found) => found,
+            Err(fault) => {
+                let error = fault.into();
+                fail(waiting.into_iter().flat_map(|(_, jobs)| jobs), &error);
+                return Err(error);
             }
-            Ok(())
+        };
+        let mut left = Vec::new();
+        for ((read, jobs), rows) in waiting.into_iter().zip(found) {
+            if rows.is_empty() {
+                left.push((read, jobs));
+                continue;
+            }
+            let answer = entries(&read, rows).map_err(a2akit_core::Error::from);
+            for job in jobs {
+                job.answer(answer.clone());
+            }
         }
-        Err(fault) => {
-            let error = fault.into();
-            fail(jobs, &error);
-            Err(error)
-        }
+        waiting = left;
     }
+    Ok(())
 }
 
-async fn fetch(database: &Database, reads: &[Read]) -> Result<Vec<Vec<Row>>> {
-    let mut input = Vec::with_capacity(reads.len());
-    for (asker, Read { task, after, limit }) in reads.iter().enumerate() {
-        let upto = after.saturating_add(*limit as u64);
-        input.push([int(asker), Value::Bytes(task), int(*after), int(upto)]);
+/// Groups equal reads, and keeps their order.
+fn share(jobs: Vec<Job<Read, Entries>>) -> Vec<Shared> {
+    let mut indexes = HashMap::new();
+    let mut reads: Vec<Shared> = Vec::new();
+    for job in jobs {
+        let index = *indexes.entry(job.request).or_insert(reads.len());
+        if index == reads.len() {
+            reads.push((job.request, Vec::new()));
+        }
+        reads[index].1.push(job);
     }
-    let mut session = database.readers.session().await?;
+    reads
+}
+
+/// The rows of each read. One that the statement had no room for has none; the first always has some.
+async fn fetch(database: &Database, reads: &[Shared]) -> Result<Vec<Vec<Row>>> {
+    let mut input = Input::default();
+    for (index, (read, _)) in reads.iter().enumerate() {
+        input.push([
+            ("reader", int(index)),
+            ("wanted", blob(&read.task)),
+            ("since", int(read.after)),
+            ("upto", int(read.after.saturating_add(read.limit as u64))),
+        ]);
+    }
+    // A record holds a whole commit, so a read ends with the first that reaches its limit. Both ends
+    // are found first, or PostgreSQL would scan the task's whole log and filter it. The records are
+    // then measured, and only those that fit are read.
+    let sql = format!(
+        ", span AS MATERIALIZED (SELECT reader, number, sequence, since, coalesce(
+            (SELECT min(place) FROM a2akit_records WHERE task = number AND place >= upto), sequence
+        ) AS till FROM input LEFT JOIN a2akit_tasks ON key_digest = wanted),
+        sized AS MATERIALIZED (SELECT reader, number, sequence, place AS found, coalesce(length(body), 0) AS size
+            FROM span LEFT JOIN a2akit_records ON task = number AND place > since AND place <= till),
+        each_read AS (SELECT *, sum(size) OVER (PARTITION BY reader ORDER BY found) - size AS read_bytes FROM sized),
+        all_reads AS (SELECT *, sum(size) OVER (ORDER BY reader, found) - size AS statement_bytes
+            FROM each_read WHERE read_bytes < {READ_BYTES})
+        SELECT reader, sequence, place, body FROM all_reads
+        LEFT JOIN a2akit_records ON task = number AND place = found
+        WHERE statement_bytes < {STATEMENT_BYTES}"
+    );
     let mut found: Vec<_> = reads.iter().map(|_| Vec::new()).collect();
-    for row in session.bulk(["asker", "wanted", "since", "upto"], &input, SQL).await? {
-        found[row.int(0)? as usize].push(row);
+    let mut session = database.readers.session(Party::STORE).await?;
+    for row in session.bulk(&sql, &input).await? {
+        found[row.count("reader")? as usize].push(row);
     }
     Ok(found)
 }
 
-fn entries(read: &Read, mut rows: Vec<Row>) -> Result<Entries> {
-    let Some(first) = rows.first() else { return Ok(None) };
-    if read.after >= first.int(1)? as u64 {
-        return Ok(Some(Vec::new()));
-    }
-    rows.sort_by_cached_key(|row| row.int(2).ok());
-    let (mut entries, mut last) = (Vec::new(), 0);
+fn entries(read: &Read, rows: Vec<Row>) -> Result<Entries> {
+    let mut records = Vec::new();
     for row in rows {
-        let Some(place) = row.nullable(2)? else { return Ok(None) };
-        entries.append(&mut serde_json::from_slice::<Vec<Entry>>(row.bytes(3)?)?);
-        last = place as u64;
+        // With no sequence, there is no such task.
+        let Some(sequence) = row.nullable_int("sequence")? else { return Ok(None) };
+        if read.after >= sequence.cast_unsigned() {
+            return Ok(Some(Vec::new()));
+        }
+        // With no record, the log has been dropped.
+        let Some(place) = row.nullable_int("place")? else { return Ok(None) };
+        records.push((place.cast_unsigned(), row));
     }
-    // With fewer than these, the start of the log has been dropped.
-    let Some(seen) = entries.len().checked_sub((last - read.after) as usize) else {
-        return Ok(None);
-    };
-    entries.drain(..seen);
-    entries.truncate(read.limit);
+    records.sort_unstable_by_key(|(place, _)| *place);
+
+    let mut entries = Vec::new();
+    let mut weight = 0;
+    let mut next = read.after;
+    for (place, row) in records {
+        let record: Vec<Entry> = serde_json::from_slice(row.bytes("body")?)?;
+        // If the record begins after `next`, the start of the log has been dropped.
+        let Some(seen) = record.len().checked_sub((place - next) as usize) else { return Ok(None) };
+        for entry in record.into_iter().skip(seen) {
+            weight += entry.weight();
+            entries.push(entry);
+            if entries.len() == read.limit {
+                return Ok(Some(entries));
+            }
+        }
+        // Decoded, entries can be many times their JSON. A record is not split for that, since the
+        // next read would decode it all again.
+        if weight >= READ_BYTES {
+            break;
+        }
+        next = place;
+    }
     Ok(Some(entries))
 }

@@ -15,8 +15,8 @@ pub struct SqlOptions {
     pub retention: Retention,
     /// How long the database may stay silent before a request fails. Default 5 s.
     pub timeout: Duration,
-    /// The most connections for reading. Writing takes one more on SQLite; on PostgreSQL it takes
-    /// four, and listening one. Default 4.
+    /// How many connections serve callers' reads. The store takes two more on SQLite, and five more
+    /// on PostgreSQL. Default 4.
     pub read_connections: usize,
     /// Whether a commit waits for the disk. Without that, a power cut or a crash of the PostgreSQL
     /// server can lose the last commits, though a crash of this process cannot. Default on.

@@ -4,110 +4,199 @@ use std::time::{Duration, Instant};
 
 use a2akit_engine::store::Retention;
 
-use crate::db::{Pool, Result, Row, Session, Value, int, millis, scalar};
-use crate::record::*;
+use crate::counts::{self, Counts};
+use crate::database::Database;
+use crate::db::{Input, Result, Row, Session, blob, int, millis};
+use crate::digest::Digest;
+use crate::task_row::TaskRow;
+use crate::turns::Party;
 
 const BATCH_TASKS: i64 = 256;
-/// A batch takes no more tasks once their logs are this long.
-const BATCH_ENTRIES: u64 = 20_000;
+/// A batch takes no more tasks once it has this many entries and messages to delete.
+const BATCH_ROWS: u64 = 20_000;
 const TIME_A_SWEEP: Duration = Duration::from_millis(500);
 
-pub(crate) async fn run(pool: &Pool, retention: &Retention) -> Result<()> {
+/// Whose finished tasks go while there are too many.
+#[derive(Clone, Copy)]
+struct Surplus {
+    /// A column of `a2akit_tasks` and its value, or `None` for anyone's.
+    holder: Option<(&'static str, Digest)>,
+    /// How many may go before another holder may have the most.
+    tasks: i64,
+}
+
+pub(crate) async fn run(database: &Database) -> Result<()> {
+    let retention = &database.options.retention;
+    let mut surplus = find_surplus(database).await?;
     let began = Instant::now();
     loop {
-        let session = &mut pool.session().await?;
-        let now = session.begin().await?;
-        // Two replicas that both saw the same excess would remove it twice.
-        let alone = session.script(&format!("SELECT 1 WHERE {}", pool.dialect.sweep_lock)).await?;
-        let unread_by = now - millis(retention.stalled_reader);
-        let swept = match alone.is_empty() {
-            true => 0,
-            false => {
-                trim(session, unread_by).await? + remove(session, retention, now, unread_by).await?
-            }
-        };
-        session.commit().await?;
+        let mut session = database.writers.session(Party::STORE).await?;
+        let swept = batch(&mut session, retention, surplus.as_mut()).await?;
+        drop(session);
         if swept == 0 || began.elapsed() > TIME_A_SWEEP {
             return Ok(());
+        }
+        if surplus.is_some_and(|surplus| surplus.tasks == 0) {
+            surplus = find_surplus(database).await?;
         }
     }
 }
 
-/// Locks the oldest tasks whose time in `column` is at most `before` and that no webhook needs.
+/// One transaction of a sweep. Returns how many tasks it trimmed or removed.
+async fn batch(
+    session: &mut Session,
+    retention: &Retention,
+    surplus: Option<&mut Surplus>,
+) -> Result<usize> {
+    let now = session.begin().await?;
+    // Two replicas that both saw the same excess would remove it twice.
+    let alone = session.script(&format!("SELECT 1 WHERE {}", session.dialect().sweep_lock)).await?;
+    if alone.is_empty() {
+        session.commit().await?;
+        return Ok(0);
+    }
+    let unread_by = now - millis(retention.stalled_reader);
+    let trimmed = trim(session, unread_by).await?;
+
+    let mut doomed = Vec::new();
+    if let Some(age) = retention.age {
+        let before = unread_by.min(now - millis(age));
+        doomed = oldest(session, "finished", None, before, BATCH_TASKS).await?;
+    }
+    if let Some(surplus) = surplus.filter(|_| doomed.is_empty()) {
+        let limit = excess(session, retention).await?.min(surplus.tasks).clamp(0, BATCH_TASKS);
+        doomed = oldest(session, "finished", surplus.holder, unread_by, limit).await?;
+        surplus.tasks -= doomed.len() as i64;
+    }
+    remove(session, &doomed, unread_by).await?;
+    session.commit().await?;
+    Ok(trimmed + doomed.len())
+}
+
+/// How many finished tasks there are beyond the limit.
+async fn excess(session: &mut Session, retention: &Retention) -> Result<i64> {
+    let limit = retention.finished_tasks.try_into().unwrap_or(i64::MAX);
+    Ok(counts::finished(session).await? - limit)
+}
+
+/// Finds the tenant that has the most finished tasks, and then its caller who does. Neither is
+/// singled out unless it has more than a sixteenth of the limit.
+async fn find_surplus(database: &Database) -> Result<Option<Surplus>> {
+    let retention = &database.options.retention;
+    let session = &mut database.readers.session(Party::STORE).await?;
+    let tasks = excess(session, retention).await?;
+    if tasks <= 0 {
+        return Ok(None);
+    }
+    let allowance = (retention.finished_tasks / 16) as i64;
+    let mut surplus = Surplus { holder: None, tasks };
+    for column in ["tenant_digest", "owner_digest"] {
+        let mut values = vec![int(allowance)];
+        let mut within = String::new();
+        if let Some((column, digest)) = &surplus.holder {
+            values.push(blob(digest));
+            within = format!("WHERE {column} = $2");
+        }
+        let sql = format!(
+            "SELECT {column}, CAST(sum(tasks) AS BIGINT) AS held FROM a2akit_finished {within}
+            GROUP BY {column} HAVING sum(tasks) > $1 ORDER BY held DESC LIMIT 2"
+        );
+        let heaviest = session.query(&sql, &values).await?;
+        let Some(first) = heaviest.first() else { break };
+        let next = heaviest.get(1).map_or(Ok(allowance), |second| second.int("held"))?;
+        // Two that are level take turns, in steps that are small beside what they hold.
+        let lead = (first.int("held")? - next).max(allowance / 16).max(1);
+        surplus = Surplus {
+            holder: Some((column, first.digest(column)?)),
+            tasks: surplus.tasks.min(lead),
+        };
+    }
+    Ok(Some(surplus))
+}
+
+/// Locks the oldest tasks of `holder` whose `time` is at most `before`, and that no webhook needs.
 async fn oldest(
-    session: &mut Session<'_>,
-    column: &str,
+    session: &mut Session,
+    time: &str,
+    holder: Option<(&str, Digest)>,
     before: i64,
     limit: i64,
-) -> Result<Vec<Row>> {
+) -> Result<Vec<TaskRow>> {
+    let mut values = vec![int(before), int(limit)];
+    let mut held = String::new();
+    if let Some((column, digest)) = &holder {
+        values.push(blob(digest));
+        held = format!("AND {column} = $3");
+    }
     let sql = format!(
-        "SELECT {HEAD}, number, scope, context, folded, untrimmed FROM a2akit_tasks
-        WHERE {column} <= $1
+        "SELECT {} FROM a2akit_tasks WHERE {time} <= $1 {held}
         AND NOT EXISTS (SELECT 1 FROM a2akit_webhooks WHERE task = number AND delivered < head)
-        ORDER BY {column} LIMIT $2 {}",
+        ORDER BY {time} LIMIT $2 {}",
+        TaskRow::names(),
         session.dialect().skip_locked
     );
-    let (mut batch, mut entries) = (Vec::new(), 0);
-    for row in session.query(&sql, &[int(before), int(limit)]).await? {
-        if entries < BATCH_ENTRIES {
-            let trimmed = if row.nullable(13)?.is_none() { row.int(12)? } else { 0 };
-            entries += (row.int(0)? - trimmed) as u64;
-            batch.push(row);
+    let mut batch = Vec::new();
+    let mut rows = 0;
+    for row in session.query(&sql, &values).await? {
+        if rows < BATCH_ROWS {
+            let task = TaskRow::read(&row)?;
+            rows += rows_held(&task, &row)?;
+            batch.push(task);
         }
     }
     Ok(batch)
 }
 
-/// Drops the entries that a snapshot covers.
-async fn trim(session: &mut Session<'_>, before: i64) -> Result<usize> {
-    let mut rows = Vec::new();
-    for task in oldest(session, "untrimmed", before, BATCH_TASKS).await? {
-        rows.push([int(task.int(9)?), int(task.int(12)?)]);
-    }
+/// At most how many entries and messages a task still has.
+fn rows_held(task: &TaskRow, row: &Row) -> Result<u64> {
+    let is_trimmed = row.nullable_int("untrimmed")?.is_none();
+    let dropped = if is_trimmed { task.layout.folded } else { 0 };
+    Ok(task.head.sequence - dropped + task.layout.archived)
+}
+
+/// Drops the entries that a finished task's other records cover.
+async fn trim(session: &mut Session, before: i64) -> Result<usize> {
+    let tasks = oldest(session, "untrimmed", None, before, BATCH_TASKS).await?;
+    let input: Input = tasks
+        .iter()
+        .map(|task| [("chosen", int(task.number)), ("upto", int(task.layout.folded))])
+        .collect();
     for sql in [
         "DELETE FROM a2akit_records WHERE (task, place) IN (SELECT task, place
         FROM input CROSS JOIN a2akit_records WHERE task = chosen AND place BETWEEN 1 AND upto)",
         "UPDATE a2akit_tasks SET untrimmed = NULL WHERE number IN (SELECT chosen FROM input)",
     ] {
-        session.bulk(["chosen", "upto"], &rows, sql).await?;
+        session.bulk(sql, &input).await?;
     }
-    Ok(rows.len())
+    Ok(tasks.len())
 }
 
-async fn remove(
-    session: &mut Session<'_>,
-    retention: &Retention,
-    now: i64,
-    unread_by: i64,
-) -> Result<usize> {
-    let sql = "SELECT CAST(sum(tasks) AS BIGINT) FROM a2akit_counts WHERE scope = $1";
-    let finished = scalar(&session.query(sql, &[Value::Bytes(&FINISHED)]).await?)?;
-    let excess = finished - retention.finished_tasks.try_into().unwrap_or(i64::MAX);
-    let (before, limit) = match retention.age {
-        _ if excess > 0 => (unread_by, excess.min(BATCH_TASKS)),
-        Some(age) => (unread_by.min(now - millis(age)), BATCH_TASKS),
-        None => return Ok(0),
-    };
-    let tasks = oldest(session, "finished", before, limit).await?;
-    let (mut numbers, mut contexts, mut counts) = (Vec::new(), Vec::new(), Counts::default());
-    for task in &tasks {
-        numbers.push([int(task.int(9)?)]);
-        counts.add(read_digest(task, 10)?, &read_head(task)?, -1);
-        contexts.push([Value::Bytes(task.bytes(11)?), int(unread_by)]);
+async fn remove(session: &mut Session, tasks: &[TaskRow], unread_by: i64) -> Result<()> {
+    let mut numbers = Input::default();
+    let mut contexts = Input::default();
+    let mut counts = Counts::default();
+    for task in tasks {
+        numbers.push([("chosen", int(task.number))]);
+        contexts.push([("chosen", blob(&task.context)), ("upto", int(unread_by))]);
+        counts.remove(task);
     }
-    for (table, column) in [("records", "task"), ("webhooks", "task"), ("tasks", "number")] {
-        let sql =
-            format!("DELETE FROM a2akit_{table} WHERE {column} IN (SELECT chosen FROM input)");
-        session.bulk(["chosen"], &numbers, &sql).await?;
+    for (table, column) in [
+        ("a2akit_records", "task"),
+        ("a2akit_messages", "task"),
+        ("a2akit_webhooks", "task"),
+        ("a2akit_tasks", "number"),
+    ] {
+        let sql = format!("DELETE FROM {table} WHERE {column} IN (SELECT chosen FROM input)");
+        session.bulk(&sql, &numbers).await?;
     }
     // A state that is locked, or newly written, belongs to a task that cannot be seen yet.
     let sql = format!(
-        "DELETE FROM a2akit_contexts WHERE context IN (SELECT context FROM a2akit_contexts AS kept
-        WHERE context IN (SELECT chosen FROM input) AND written <= (SELECT min(upto) FROM input)
-        AND NOT EXISTS (SELECT 1 FROM a2akit_tasks WHERE context = kept.context) {})",
+        "DELETE FROM a2akit_contexts WHERE context_digest IN (
+            SELECT context_digest FROM a2akit_contexts AS kept
+            WHERE context_digest IN (SELECT chosen FROM input) AND written <= (SELECT min(upto) FROM input)
+            AND NOT EXISTS (SELECT 1 FROM a2akit_tasks WHERE context_digest = kept.context_digest) {})",
         session.dialect().skip_locked
     );
-    session.bulk(["chosen", "upto"], &contexts, &sql).await?;
-    counts.store(session).await?;
-    Ok(tasks.len())
+    session.bulk(&sql, &contexts).await?;
+    counts.store(session).await
 }

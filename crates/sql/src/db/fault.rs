@@ -1,10 +1,14 @@
 //! What can go wrong with a database, and the little of it that a client is told.
 
 use std::fmt;
+use std::time::Duration;
 
 use a2akit_core::{Error, ErrorKind};
 
 pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
+
+/// What a client is told to wait before it tries a failed store again.
+const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(crate) enum Fault {
@@ -23,14 +27,15 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
-    pub(crate) fn stored_nothing(&self) -> bool {
-        matches!(self, Self::Full(_) | Self::Refused(_))
+    /// Whether nothing was stored, and a transaction with other contents may yet succeed.
+    pub(crate) fn depends_on_contents(&self) -> bool {
+        matches!(self, Self::Full(_) | Self::Refused(_) | Self::Unreadable(_))
     }
 }
 
 impl From<sqlx::Error> for Fault {
     fn from(error: sqlx::Error) -> Self {
-        if matches!(error, sqlx::Error::ColumnDecode { .. }) {
+        if matches!(error, sqlx::Error::ColumnDecode { .. } | sqlx::Error::ColumnNotFound(_)) {
             return Self::Unreadable(error.to_string());
         }
         let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
@@ -79,10 +84,13 @@ impl From<Fault> for Error {
         if !matches!(fault, Fault::StillDown) {
             tracing::warn!(%fault, "the task store failed");
         }
-        match fault {
-            Fault::Full(_) => Self::new(ErrorKind::Unavailable, "the task store is full"),
-            Fault::Unreadable(_) => Self::new(ErrorKind::Internal, "a stored task cannot be read"),
-            _ => Self::new(ErrorKind::Unavailable, "the task store is unavailable"),
-        }
+        let problem = match fault {
+            Fault::Unreadable(_) => {
+                return Self::new(ErrorKind::Internal, "a stored task cannot be read");
+            }
+            Fault::Full(_) => "the task store is full",
+            _ => "the task store is unavailable",
+        };
+        Self::new(ErrorKind::Unavailable, problem).with_retry_after(RETRY_AFTER)
     }
 }

@@ -1,16 +1,23 @@
 //! A few shared connections, on which every wait is bounded.
 //!
 //! sqlx's pool pings a connection on its return, with no time limit. That doubles the round trips of
-//! a read, and a database that has gone silent can hold every connection for ever.
+//! a read, and a database that has gone silent can hold every connection for ever. It also serves
+//! its waiters in the order that they came, where this one has them take turns.
+//!
+//! Connections are opened at the start and closed only if they break, so the store goes on when
+//! the process has run out of file descriptors.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::runtime::Handle;
 use tokio::time::timeout;
 
-use super::{Address, Connection, Dialect, Fault, Result, Row, Statement, Value, scalar};
+use super::gate::{Gate, Permit};
+use super::source::Connection;
+use super::statement::Statement;
+use super::{Dialect, Fault, Input, Result, Row, Source, Turn, Value, scalar};
 use crate::SqlOptions;
 
 /// A large write gets one more second for each of these.
@@ -22,55 +29,103 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Pool {
     pub(crate) dialect: &'static Dialect,
-    address: Arc<Address>,
+    source: Arc<Source>,
     options: SqlOptions,
-    places: Semaphore,
+    size: usize,
+    gate: Gate,
     idle: Mutex<Vec<Connection>>,
     last_refusal: Mutex<Option<Instant>>,
+    transaction_settings: Option<String>,
 }
 
 impl Pool {
-    pub(crate) fn new(address: Arc<Address>, options: SqlOptions, size: usize) -> Self {
-        let places = Semaphore::new(size.clamp(1, 1024));
-        let (idle, last_refusal) = Default::default();
-        Self { dialect: address.dialect(), address, options, places, idle, last_refusal }
+    pub(crate) fn new(source: Arc<Source>, options: SqlOptions, size: usize) -> Arc<Self> {
+        let size = size.clamp(1, 1024);
+        Arc::new(Self {
+            dialect: source.dialect(),
+            transaction_settings: source.transaction_settings(&options),
+            source,
+            options,
+            size,
+            gate: Gate::new(size),
+            idle: Mutex::default(),
+            last_refusal: Mutex::default(),
+        })
+    }
+
+    /// Opens all its connections. Any that the database has no room for are tried when needed.
+    pub(crate) async fn fill(&self) {
+        if self.source.lends() {
+            return;
+        }
+        for _ in 0..self.size {
+            match self.source_connection().await {
+                Ok(connection) => self.keep(connection),
+                Err(fault) => return tracing::warn!(%fault, "the task store lacks a connection"),
+            }
+        }
+    }
+
+    async fn source_connection(&self) -> Result<Connection> {
+        timeout(self.options.timeout, self.source.connect(&self.options)).await?
     }
 
     async fn connect(&self) -> Result<Connection> {
         if self.last_refusal.lock().is_some_and(|at| at.elapsed() < RECONNECT_PAUSE) {
             return Err(Fault::StillDown);
         }
-        let connection = timeout(self.options.timeout, self.address.connect(&self.options)).await?;
-        connection.inspect_err(|_| *self.last_refusal.lock() = Some(Instant::now()))
+        let connection = self.source_connection().await;
+        if matches!(connection, Err(ref fault) if !matches!(fault, Fault::Silent)) {
+            *self.last_refusal.lock() = Some(Instant::now());
+        }
+        connection
     }
 
-    pub(crate) async fn session(&self) -> Result<Session<'_>> {
-        let place = timeout(self.options.timeout, self.places.acquire()).await?;
-        let _place = place.map_err(|_| Fault::Silent)?;
+    fn keep(&self, connection: Connection) {
+        if !self.source.lends() {
+            self.idle.lock().push(connection);
+        }
+    }
+
+    pub(crate) async fn session(self: &Arc<Self>, turn: impl Into<Turn>) -> Result<Session> {
+        let permit = timeout(self.options.timeout, self.gate.enter(turn.into())).await?;
         let connection = self.idle.lock().pop();
-        let (patience, untried) = (self.options.timeout, connection.is_some());
-        Ok(Session { pool: self, connection, patience, untried, in_transaction: false, _place })
+        Ok(Session {
+            pool: self.clone(),
+            untried: connection.is_some(),
+            connection,
+            patience: self.options.timeout,
+            in_statement: false,
+            in_transaction: false,
+            permit,
+        })
     }
 
     /// Runs one statement, which must be harmless to repeat.
-    pub(crate) async fn query(&self, sql: &str, values: &[Value<'_>]) -> Result<Vec<Row>> {
-        self.session().await?.query(sql, values).await
+    pub(crate) async fn query(
+        self: &Arc<Self>,
+        turn: impl Into<Turn>,
+        sql: &str,
+        values: &[Value<'_>],
+    ) -> Result<Vec<Row>> {
+        self.session(turn).await?.query(sql, values).await
     }
 }
 
-/// The use of one connection. If it ends within a statement or a transaction, the connection is
-/// closed, and so the database rolls back.
-pub(crate) struct Session<'a> {
-    pool: &'a Pool,
+/// The use of one connection. If it ends within a statement or a transaction, that is rolled back.
+pub(crate) struct Session {
+    pool: Arc<Pool>,
     connection: Option<Connection>,
+    /// How long the database may stay silent.
     pub(crate) patience: Duration,
     /// Whether the connection has only been idle, and so may have died unnoticed.
     untried: bool,
+    in_statement: bool,
     in_transaction: bool,
-    _place: SemaphorePermit<'a>,
+    permit: Option<Permit>,
 }
 
-impl Session<'_> {
+impl Session {
     pub(crate) fn dialect(&self) -> &'static Dialect {
         self.pool.dialect
     }
@@ -78,13 +133,14 @@ impl Session<'_> {
     /// Begins a transaction, and returns the database's clock.
     pub(crate) async fn begin(&mut self) -> Result<i64> {
         let Dialect { begin, now, .. } = self.dialect();
-        let clock = self.script(&format!("{begin}; SELECT {now}")).await?;
+        let settings = self.pool.transaction_settings.as_deref().unwrap_or_default();
+        let script = format!("{begin}; {settings} SELECT {now}");
         self.in_transaction = true;
-        scalar(&clock)
+        scalar(&self.send(Statement::Script(&script)).await?)
     }
 
     pub(crate) async fn commit(&mut self) -> Result<()> {
-        self.script("COMMIT").await?;
+        self.send(Statement::Script("COMMIT")).await?;
         self.in_transaction = false;
         Ok(())
     }
@@ -97,58 +153,92 @@ impl Session<'_> {
         self.run(Statement::Single(sql, values)).await
     }
 
-    /// Runs `sql` on `rows`, which it reads as the table `input`. With no rows it does nothing.
-    pub(crate) async fn bulk<const N: usize>(
-        &mut self,
-        columns: [&str; N],
-        rows: &[[Value<'_>; N]],
-        sql: &str,
-    ) -> Result<Vec<Row>> {
-        if rows.is_empty() {
+    /// Runs `sql`, which reads the table `input`. With no rows it does nothing.
+    pub(crate) async fn bulk(&mut self, sql: &str, input: &Input<'_>) -> Result<Vec<Row>> {
+        if input.is_empty() {
             return Ok(Vec::new());
         }
-        let values = rows.as_flattened();
-        let size = |value: &Value| if let Value::Bytes(bytes) = value { bytes.len() } else { 0 };
-        let extra = values.iter().map(size).sum::<usize>() / SLOW_BYTES_A_SECOND;
-        self.patience = self.patience.saturating_add(Duration::from_secs(extra as u64));
-        self.run(Statement::Bulk { columns: &columns, values, sql }).await
+        let extra = Duration::from_secs((input.bytes() / SLOW_BYTES_A_SECOND) as u64);
+        self.patience = self.patience.saturating_add(extra);
+        self.run(Statement::Bulk(sql, input)).await
     }
 
     async fn run(&mut self, statement: Statement<'_>) -> Result<Vec<Row>> {
+        if self.in_transaction || self.pool.transaction_settings.is_none() {
+            return self.send(statement).await;
+        }
+        // The settings need a transaction to live in.
+        self.begin().await?;
+        let rows = self.send(statement).await?;
+        self.commit().await?;
+        Ok(rows)
+    }
+
+    async fn send(&mut self, statement: Statement<'_>) -> Result<Vec<Row>> {
         loop {
-            let mut connection = match self.connection.take() {
+            let connection = match &mut self.connection {
                 Some(connection) => connection,
-                None => Box::pin(self.pool.connect()).await?,
+                None => self.connection.insert(Box::pin(self.pool.connect()).await?),
             };
             let untried = std::mem::take(&mut self.untried);
-            match connection.run(statement, self.patience).await {
+            self.in_statement = true;
+            let fault = match connection.run(statement, self.patience).await {
                 Ok(rows) => {
-                    self.connection = Some(connection);
+                    self.in_statement = false;
                     return Ok(rows);
                 }
-                // On a full disk, a closed connection might not open again.
-                Err(fault) if fault.stored_nothing() => {
-                    let undone = connection.run(Statement::Script("ROLLBACK"), self.patience).await;
-                    if !matches!(undone, Err(Fault::Silent)) {
-                        (self.connection, self.in_transaction) = (Some(connection), false);
-                    }
-                    return Err(fault);
-                }
-                Err(fault) => {
-                    self.pool.idle.lock().clear();
-                    if !(untried && matches!(fault, Fault::Down(_))) {
-                        return Err(fault);
-                    }
-                }
+                Err(fault) if connection.survives(&fault) => return Err(fault),
+                Err(fault) => fault,
+            };
+            // What broke this connection has most likely broken the idle ones too.
+            self.pool.idle.lock().clear();
+            if let Some(broken) = self.connection.take() {
+                broken.close();
+            }
+            if !(untried && matches!(fault, Fault::Down(_))) {
+                return Err(fault);
             }
         }
     }
 }
 
-impl Drop for Session<'_> {
+impl Drop for Session {
     fn drop(&mut self) {
-        if !self.in_transaction {
-            self.pool.idle.lock().extend(self.connection.take());
+        let Some(connection) = self.connection.take() else { return };
+        if !self.in_statement && !self.in_transaction {
+            return self.pool.keep(connection);
+        }
+        let unsettled = Unsettled(Some(connection));
+        if let Ok(runtime) = Handle::try_current() {
+            runtime.spawn(unsettled.roll_back(self.pool.clone(), self.permit.take()));
+        }
+    }
+}
+
+/// A connection that was left within a statement or a transaction. Dropping it closes it.
+struct Unsettled(Option<Connection>);
+
+impl Unsettled {
+    /// Saves the connection if it can: with no descriptor or disk to spare, another might not open.
+    async fn roll_back(mut self, pool: Arc<Pool>, _permit: Option<Permit>) {
+        let Some(connection) = &mut self.0 else { return };
+        let settled =
+            match connection.run(Statement::Script("ROLLBACK"), pool.options.timeout).await {
+                Ok(_) => true,
+                Err(Fault::Silent) => false,
+                // SQLite objects if there was no transaction.
+                Err(fault) => connection.survives(&fault),
+            };
+        if let Some(connection) = self.0.take_if(|_| settled) {
+            pool.keep(connection);
+        }
+    }
+}
+
+impl Drop for Unsettled {
+    fn drop(&mut self) {
+        if let Some(connection) = self.0.take() {
+            connection.close();
         }
     }
 }

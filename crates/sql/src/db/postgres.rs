@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use sqlx::postgres::PgConnectOptions;
-use sqlx::{AssertSqlSafe, ConnectOptions, Executor, PgConnection};
+use sqlx::{AssertSqlSafe, ConnectOptions, Executor, PgConnection, Postgres};
 
-use super::{Dialect, Result, Row, Statement, Value, gather, millis, query};
+use super::row::gather;
+use super::statement::{Query, Statement, query};
+use super::{Dialect, Fault, Input, Result, Row, Value, millis};
 use crate::SqlOptions;
 
 pub(super) const DIALECT: Dialect = Dialect {
-    begin: "BEGIN",
+    begin: "BEGIN ISOLATION LEVEL READ COMMITTED",
     now: "(SELECT CAST(extract(epoch FROM statement_timestamp()) * 1000 AS BIGINT))",
     for_update: "FOR UPDATE",
     skip_locked: "FOR UPDATE SKIP LOCKED",
@@ -17,16 +19,39 @@ pub(super) const DIALECT: Dialect = Dialect {
     sweep_lock: "pg_try_advisory_xact_lock(CAST(CAST('a2akit_tasks' AS regclass) AS BIGINT))",
     serial_key: "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
     bytes_type: "BYTEA",
+    bytes_literal: |hex| format!("decode('{hex}', 'hex')"),
+    position: |part, whole| format!("position({part} IN {whole})"),
+    notifies: true,
     lanes: 2,
-    write_connections: 4,
+    write_connections: 3,
     count_shards: 32,
 };
 
 /// Every statement here is meant to walk an index. A plan that is kept from when the tables were
 /// small, or made from old statistics, would scan them whole.
-const PLANNER: &str = "SET plan_cache_mode = force_custom_plan; SET jit = off;
-    SET enable_seqscan = off; SET enable_bitmapscan = off;
-    SET enable_hashjoin = off; SET enable_mergejoin = off; SET max_parallel_workers_per_gather = 0";
+const PLANNER: [&str; 7] = [
+    "plan_cache_mode = force_custom_plan",
+    "jit = off",
+    "enable_seqscan = off",
+    "enable_bitmapscan = off",
+    "enable_hashjoin = off",
+    "enable_mergejoin = off",
+    "max_parallel_workers_per_gather = 0",
+];
+
+/// The statements that give the store its settings. Each begins with `set`.
+pub(super) fn settings(set: &str, options: &SqlOptions) -> String {
+    let lock = millis(options.timeout).clamp(2, i32::MAX.into());
+    let mut settings = Vec::from(PLANNER.map(String::from));
+    settings.push("client_min_messages = warning".into());
+    settings.push(format!("lock_timeout = {lock}"));
+    // A replica that freezes within a transaction loses its locks before the others give up on them.
+    settings.push(format!("idle_in_transaction_session_timeout = {}", lock / 2));
+    if !options.fsync {
+        settings.push("synchronous_commit = off".into());
+    }
+    settings.iter().map(|setting| format!("{set} {setting};")).collect()
+}
 
 pub(super) fn address(url: &str) -> sqlx::Result<PgConnectOptions> {
     let address = url.parse::<PgConnectOptions>()?.disable_statement_logging();
@@ -41,17 +66,21 @@ pub(super) async fn connect(
     options: &SqlOptions,
 ) -> Result<PgConnection> {
     let mut connection = address.connect().await?;
-    // A replica that freezes within a transaction loses its locks before the others give up on them.
-    let lock = millis(options.timeout).clamp(2, i32::MAX.into());
-    let settings = format!(
-        "{PLANNER}; SET default_transaction_isolation = 'read committed';
-        SET client_min_messages = warning; SET lock_timeout = {lock};
-        SET idle_in_transaction_session_timeout = {}; {}",
-        lock / 2,
-        if options.fsync { "" } else { "SET synchronous_commit = off" }
-    );
-    connection.execute(sqlx::raw_sql(AssertSqlSafe(settings))).await?;
+    let script = settings("SET", options) + "SET default_transaction_isolation = 'read committed'";
+    connection.execute(sqlx::raw_sql(AssertSqlSafe(script))).await?;
     Ok(connection)
+}
+
+/// A connection is sound if the server answered with an error that does not end it.
+pub(super) fn survives(fault: &Fault) -> bool {
+    match fault {
+        Fault::Full(_) | Fault::Refused(_) => true,
+        // The wait for a lock ran out.
+        Fault::Down(sqlx::Error::Database(error)) => {
+            error.code().is_some_and(|code| code == "55P03")
+        }
+        _ => false,
+    }
 }
 
 pub(super) async fn run(
@@ -62,23 +91,27 @@ pub(super) async fn run(
     let answer = match statement {
         Statement::Script(sql) => connection.fetch(sqlx::raw_sql(AssertSqlSafe(sql))),
         Statement::Single(sql, values) => connection.fetch(query(sql, values)),
-        Statement::Bulk { columns, values, sql } => {
-            let arrays: Vec<_> = (1..=columns.len()).map(|number| format!("${number}")).collect();
-            let (names, arrays) = (columns.join(", "), arrays.join(", "));
-            let sql = format!("WITH input({names}) AS (SELECT * FROM unnest({arrays})) {sql}");
-            let mut query = query(&sql, &[]);
-            for column in 0..columns.len() {
-                let (mut numbers, mut blobs) = (Vec::new(), Vec::new());
-                for value in values[column..].iter().step_by(columns.len()) {
-                    match *value {
-                        Value::Int(number) => numbers.push(number),
-                        Value::Bytes(bytes) => blobs.push(bytes),
-                    }
-                }
-                query = if blobs.is_empty() { query.bind(numbers) } else { query.bind(blobs) };
-            }
-            connection.fetch(query)
-        }
+        Statement::Bulk(sql, input) => connection.fetch(bulk_query(sql, input)),
     };
     gather(answer, Row::Postgres, patience).await
+}
+
+/// Sends each column as one array, so that the statement is the same for any number of rows.
+fn bulk_query(sql: &str, Input { names, values }: &Input<'_>) -> Query<Postgres> {
+    let arrays: Vec<_> = (1..=names.len()).map(|number| format!("${number}")).collect();
+    let input =
+        format!("input({}) AS (SELECT * FROM unnest({}))", names.join(", "), arrays.join(", "));
+    let mut query = query(&format!("WITH {input} {sql}"), &[]);
+    for column in 0..names.len() {
+        let mut numbers = Vec::new();
+        let mut blobs = Vec::new();
+        for value in values[column..].iter().step_by(names.len()) {
+            match *value {
+                Value::Int(number) => numbers.push(number),
+                Value::Bytes(bytes) => blobs.push(bytes),
+            }
+        }
+        query = if blobs.is_empty() { query.bind(numbers) } else { query.bind(blobs) };
+    }
+    query
 }

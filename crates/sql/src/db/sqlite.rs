@@ -1,15 +1,19 @@
 //! What is particular to SQLite.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sqlx::sqlite::{SqliteConnectOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Executor, SqliteConnection};
 
-use super::{Dialect, Result, Row, Statement, gather, query};
+use super::row::gather;
+use super::statement::{Statement, query};
+use super::{Dialect, Fault, Input, Result, Row};
 use crate::SqlOptions;
 
 const PAGE_BYTES: u32 = 4096;
 const ROWS_A_STATEMENT: usize = 64;
+/// The code of the error that says that another connection has the lock.
+const BUSY: &str = "5";
 
 /// A write transaction has the whole file to itself, so nothing else needs a lock.
 pub(super) const DIALECT: Dialect = Dialect {
@@ -21,6 +25,9 @@ pub(super) const DIALECT: Dialect = Dialect {
     sweep_lock: "TRUE",
     serial_key: "INTEGER PRIMARY KEY",
     bytes_type: "BLOB",
+    bytes_literal: |hex| format!("x'{hex}'"),
+    position: |part, whole| format!("instr({whole}, {part})"),
+    notifies: false,
     lanes: 1,
     write_connections: 1,
     count_shards: 1,
@@ -46,6 +53,8 @@ pub(super) fn address(
         })
         .busy_timeout((options.timeout / 2).min(Duration::from_secs(3600)))
         .pragma("journal_size_limit", (64 << 20).to_string())
+        // A temporary file would need a descriptor, and there may be none left.
+        .pragma("temp_store", "MEMORY")
         .statement_cache_capacity(256)
         .disable_statement_logging();
     Ok(match options.max_file_bytes {
@@ -60,16 +69,24 @@ pub(super) async fn connect(
     address: &SqliteConnectOptions,
     options: &SqlOptions,
 ) -> Result<SqliteConnection> {
-    let (mut connection, began) = (address.connect().await?, std::time::Instant::now());
+    let began = Instant::now();
+    let mut connection = address.connect().await?;
     // The change to WAL does not wait for a lock, so processes that start together must try again.
     while let Err(error) = connection.execute("PRAGMA journal_mode = WAL").await {
-        let busy = error.as_database_error().and_then(|it| it.code()).is_some_and(|it| it == "5");
-        if !busy || began.elapsed() > options.timeout / 2 {
+        let code = error.as_database_error().and_then(|error| error.code());
+        if code.as_deref() != Some(BUSY) || began.elapsed() > options.timeout / 2 {
             return Err(error.into());
         }
         tokio::time::sleep(Duration::from_millis(10)).await;
     }
+    // The first read opens the log's files.
+    connection.execute("SELECT count(*) FROM sqlite_schema").await?;
     Ok(connection)
+}
+
+/// There is no network to fail, so a connection is sound for as long as its thread lives.
+pub(super) fn survives(fault: &Fault) -> bool {
+    !matches!(fault, Fault::Down(sqlx::Error::WorkerCrashed))
 }
 
 pub(super) async fn run(
@@ -80,23 +97,29 @@ pub(super) async fn run(
     let answer = match statement {
         Statement::Script(sql) => connection.fetch(query(sql, &[])),
         Statement::Single(sql, values) => connection.fetch(query(sql, values)),
-        Statement::Bulk { columns, mut values, sql } => {
-            let (names, row) =
-                (columns.join(", "), format!("({})", vec!["?"; columns.len()].join(",")));
-            let mut rows = Vec::new();
-            while !values.is_empty() {
-                // Powers of two, so that few statements need preparing.
-                let count = 1 << (values.len() / columns.len()).min(ROWS_A_STATEMENT).ilog2();
-                let (now, later) = values.split_at(count * columns.len());
-                let input = vec![row.as_str(); count].join(",");
-                let sql = format!("WITH input({names}) AS (VALUES {input}) {sql}");
-                rows.extend(
-                    gather(connection.fetch(query(&sql, now)), Row::Sqlite, patience).await?,
-                );
-                values = later;
-            }
-            return Ok(rows);
-        }
+        Statement::Bulk(sql, input) => return run_bulk(connection, sql, input, patience).await,
     };
     gather(answer, Row::Sqlite, patience).await
+}
+
+/// SQLite has no arrays, so this runs the statement on a few rows at a time.
+async fn run_bulk(
+    connection: &mut SqliteConnection,
+    sql: &str,
+    Input { names, values }: &Input<'_>,
+    patience: Duration,
+) -> Result<Vec<Row>> {
+    let placeholders = format!("({})", vec!["?"; names.len()].join(","));
+    let mut answer = Vec::new();
+    let mut rest = &values[..];
+    while !rest.is_empty() {
+        // Powers of two, so that few statements need preparing.
+        let count = 1 << (rest.len() / names.len()).min(ROWS_A_STATEMENT).ilog2();
+        let (now, later) = rest.split_at(count * names.len());
+        let rows = vec![placeholders.as_str(); count].join(",");
+        let sql = format!("WITH input({}) AS (VALUES {rows}) {sql}", names.join(", "));
+        answer.extend(gather(connection.fetch(query(&sql, now)), Row::Sqlite, patience).await?);
+        rest = later;
+    }
+    Ok(answer)
 }

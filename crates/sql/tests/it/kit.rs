@@ -1,26 +1,48 @@
-//! Every store passes the public test kit.
+//! Every store passes the public test kit, and the stricter checks of our own stores.
 
-use a2akit_engine::store::{MemoryStore, kit};
-use a2akit_sql::SqlOptions;
+use a2akit_engine::store::{MemoryStore, Retention, kit};
+use a2akit_sql::{SqlOptions, SqlStore};
 
+use crate::released_store::ReleasedStore;
 use crate::support::{Database, Kind, on_both};
 
-on_both!(passes_the_kit);
+on_both!(passes_the_kit, passes_the_strict_kit, passes_the_kit_on_a_lent_pool);
 
-async fn passes_the_kit(kind: Kind) {
+/// Opens stores on new databases, which it keeps until it is dropped.
+fn opener(
+    kind: Kind,
+    open: impl AsyncFn(&Database, SqlOptions) -> SqlStore,
+) -> impl AsyncFnMut(Retention) -> SqlStore {
     let mut databases = Vec::new();
-    kit::run(async |retention| {
+    async move |retention| {
         let mut options = SqlOptions::default();
         options.retention = retention;
         let database = Database::new(kind).await;
-        let store = database.open(options).await;
+        let store = open(&database, options).await;
         databases.push(database);
         store
-    })
-    .await;
+    }
+}
+
+async fn passes_the_kit(kind: Kind) {
+    kit::run(opener(kind, Database::open)).await;
+}
+
+async fn passes_the_strict_kit(kind: Kind) {
+    kit::run_strict(opener(kind, Database::open)).await;
+}
+
+async fn passes_the_kit_on_a_lent_pool(kind: Kind) {
+    kit::run(opener(kind, Database::open_on_pool)).await;
 }
 
 #[tokio::test]
-async fn the_memory_store_passes_the_kit() {
+async fn the_memory_store_passes_both_kits() {
     kit::run(async |retention| MemoryStore::new(retention)).await;
+    kit::run_strict(async |retention| MemoryStore::new(retention)).await;
+}
+
+#[tokio::test]
+async fn a_store_with_only_the_required_methods_passes_the_kit() {
+    kit::run(async |retention| ReleasedStore(MemoryStore::new(retention))).await;
 }

@@ -30,11 +30,7 @@ async fn a_newer_schema_is_refused(kind: Kind) {
 /// The saved files hold four tasks of [`execute`]: one echoed, one large, one canceled, and one
 /// paused with a webhook. They must never change.
 async fn the_first_format_opens(kind: Kind) {
-    let database = Database::new(kind).await;
-    match database.address.strip_prefix("sqlite:") {
-        Some(path) => std::fs::write(path, include_bytes!("../saved/v1.sqlite")).unwrap(),
-        None => database.execute(include_str!("../saved/v1.postgres.sql")).await,
-    }
+    let database = Database::saved(kind, "v1").await;
     // However old its tasks are by now, retention must leave them.
     let mut options = SqlOptions::default();
     options.retention.age = None;

@@ -6,6 +6,8 @@ use std::time::Duration;
 use a2akit_core::*;
 use a2akit_engine::{Agent, Engine, Executor, Outcome, Request, Settings, Turn};
 use a2akit_sql::{SqlOptions, SqlStore};
+use sqlx::pool::PoolOptions;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, SqliteConnection};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -81,15 +83,88 @@ impl Database {
         engine(self.open(SqlOptions::default()).await, agent(execute))
     }
 
-    /// Changes the database behind the store's back.
-    pub(crate) async fn execute(&self, sql: &str) {
-        let (sql, address) = (sqlx::raw_sql(AssertSqlSafe(sql)), &self.address);
-        if address.starts_with("sqlite:") {
-            sql.execute(&mut SqliteConnection::connect(address).await.unwrap()).await.unwrap();
+    /// A copy of a database in `tests/saved`.
+    pub(crate) async fn saved(kind: Kind, name: &str) -> Self {
+        let database = Self::new(kind).await;
+        match database.address.strip_prefix("sqlite:") {
+            Some(path) => std::fs::write(path, saved_file(name, "sqlite")).unwrap(),
+            None => {
+                database.execute(str::from_utf8(&saved_file(name, "postgres.sql")).unwrap()).await
+            }
+        }
+        database
+    }
+
+    /// A store on a small pool that is not its own.
+    pub(crate) async fn open_on_pool(&self, options: SqlOptions) -> SqlStore {
+        let store = match self.address.strip_prefix("sqlite:") {
+            Some(path) => {
+                let file = SqliteConnectOptions::new().filename(path).create_if_missing(true);
+                let pool = PoolOptions::new().max_connections(2);
+                let pool =
+                    pool.connect_with(file.journal_mode(SqliteJournalMode::Wal)).await.unwrap();
+                SqlStore::from_sqlite_pool(pool, options).await
+            }
+            None => {
+                let pool =
+                    PoolOptions::new().max_connections(2).connect(&self.address).await.unwrap();
+                SqlStore::from_postgres_pool(pool, options).await
+            }
+        };
+        store.unwrap()
+    }
+
+    pub(crate) async fn connect(&self) -> Direct {
+        if self.address.starts_with("sqlite:") {
+            Direct::Sqlite(SqliteConnection::connect(&self.address).await.unwrap())
         } else {
-            sql.execute(&mut PgConnection::connect(address).await.unwrap()).await.unwrap();
+            Direct::Postgres(PgConnection::connect(&self.address).await.unwrap())
         }
     }
+
+    /// Changes the database behind the store's back.
+    pub(crate) async fn execute(&self, sql: &str) {
+        self.connect().await.execute(sql).await.unwrap();
+    }
+
+    /// The one number that a query answers with.
+    pub(crate) async fn number(&self, sql: &str) -> i64 {
+        let sql = AssertSqlSafe(sql);
+        match &mut self.connect().await {
+            Direct::Sqlite(connection) => {
+                sqlx::query_scalar(sql).fetch_one(connection).await.unwrap()
+            }
+            Direct::Postgres(connection) => {
+                sqlx::query_scalar(sql).fetch_one(connection).await.unwrap()
+            }
+        }
+    }
+
+    /// Waits until the store has folded all that it means to.
+    pub(crate) async fn compacted(&self) {
+        let marked = "SELECT count(*) FROM a2akit_tasks WHERE needs_compaction = 1";
+        eventually(async || self.number(marked).await == 0).await;
+    }
+}
+
+/// A connection that is not the store's.
+pub(crate) enum Direct {
+    Sqlite(SqliteConnection),
+    Postgres(PgConnection),
+}
+
+impl Direct {
+    pub(crate) async fn execute(&mut self, sql: &str) -> sqlx::Result<()> {
+        let sql = sqlx::raw_sql(AssertSqlSafe(sql));
+        match self {
+            Self::Sqlite(connection) => sql.execute(connection).await.map(drop),
+            Self::Postgres(connection) => sql.execute(connection).await.map(drop),
+        }
+    }
+}
+
+pub(crate) fn saved_file(name: &str, extension: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/tests/saved/{name}.{extension}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
 pub(crate) fn engine(store: SqlStore, agent: Agent) -> Engine {
