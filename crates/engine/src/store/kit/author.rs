@@ -6,7 +6,7 @@ use a2akit_core::{Event, Message, Task, TaskState, TaskStatus};
 
 use super::{HOUR, LEASE, chunk};
 use crate::run::status_entry;
-use crate::store::{Commit, CommitError, Entry, Guard, Head, Hold, Store, TaskKey, Webhook, fold};
+use crate::store::{Commit, CommitError, Entry, Guard, Head, Hold, Note, Store, TaskKey, Webhook, fold_into};
 
 /// Writes one task. Its methods gather entries, and [`commit`](Self::commit) stores them.
 #[derive(Debug)]
@@ -33,8 +33,7 @@ impl Author {
     }
 
     fn add(&mut self, entry: Entry) -> &mut Self {
-        let task = Arc::make_mut(&mut self.task);
-        *task = fold(std::mem::take(task), [&entry]);
+        fold_into(Arc::make_mut(&mut self.task), &entry);
         self.entries.push(entry);
         self
     }
@@ -48,6 +47,12 @@ impl Author {
     pub fn status(&mut self, state: TaskState, text: &str) -> &mut Self {
         let message = (!text.is_empty()).then(|| text.into());
         self.add(status_entry(self.key.id(), self.key.id(), state, message, None))
+    }
+
+    /// Sets a key of the task's metadata.
+    pub fn metadata(&mut self, key: &str, value: &str) -> &mut Self {
+        let metadata = [(key.into(), value.into())].into_iter().collect();
+        self.add(Entry::silent(self.key.id(), self.key.id(), Note::Metadata(metadata)))
     }
 
     /// Adds text to the task's one artifact.

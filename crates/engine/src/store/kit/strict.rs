@@ -23,11 +23,12 @@ pub(super) async fn every_excerpt_is_exact_whatever_was_committed(store: &dyn St
         let steps = random.random_range(0..24);
         for step in 0..=steps {
             for _ in 0..random.random_range(0..4) {
-                match random.random_range(0..6) {
+                match random.random_range(0..7) {
                     0 => author.event(Message::user(text(random))),
                     1 => author.status(TaskState::Working, ""),
                     2 => author.status(TaskState::InputRequired, &text(random)),
                     3 => author.status(TaskState::Working, &text(random)),
+                    4 => author.metadata(&(step % 3).to_string(), &text(random)),
                     _ => author.chunk(&text(random)),
                 };
             }

@@ -139,17 +139,13 @@ impl Record {
 }
 
 fn may_change_outline(entry: &Entry) -> bool {
-    match entry.event() {
-        Event::ArtifactUpdate(_) => false,
-        Event::Message(_) => !entry.is_plain(),
-        _ => true,
-    }
+    !matches!(entry.event(), Event::ArtifactUpdate(_) | Event::Message(_))
 }
 
 fn fold_outline(outline: Task, entry: &Entry) -> Task {
     match entry.event() {
         // This spares a copy of the first message, which may be a large upload.
-        Event::Task(task) if entry.is_plain() => split::outline(task),
+        Event::Task(task) => split::outline(task),
         _ => {
             let mut outline = fold(outline, [entry]);
             outline.history = Vec::new();
