@@ -43,7 +43,6 @@ pub mod store;
 mod task;
 mod tenant_map;
 mod turn;
-mod weight;
 
 pub use agent::{Agent, Tenants};
 pub use artifact::ArtifactWriter;

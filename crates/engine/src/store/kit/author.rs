@@ -6,7 +6,9 @@ use a2akit_core::{Event, Message, Task, TaskState, TaskStatus};
 
 use super::{HOUR, LEASE, chunk};
 use crate::run::status_entry;
-use crate::store::{Commit, CommitError, Entry, Guard, Head, Hold, Note, Store, TaskKey, Webhook, fold_into};
+use crate::store::{
+    Commit, CommitError, Entry, Guard, Head, Hold, Note, Store, TaskKey, Webhook, fold_into,
+};
 
 /// Writes one task. Its methods gather entries, and [`commit`](Self::commit) stores them.
 #[derive(Debug)]

@@ -1,1 +1,0 @@
-pub(crate) use a2akit_core::Weight;
