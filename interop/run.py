@@ -130,6 +130,19 @@ def their_verifiers(binary: Path, sdks: list[str]) -> None:
                     run_checks(f"{sdk} verifier, card {number}", verify, CLIENT_SECONDS, verdict)
 
 
+def ucp_platform(shop: Path) -> None:
+    """ucp-sdk validates the replies of the `checkout` example."""
+    python = INSTALLED / "python-1.0/bin/python"
+    files: Command = [python, "-u", "-m", "http.server", "--bind", "127.0.0.1", "0"]
+    with server([*files, "--directory", HERE.parent / "examples/checkout"]) as site:
+        profile = f"{site}/platform.json"
+        with server([shop, "127.0.0.1:0", profile]) as url:
+            for version in ["0.3", "1.0"]:
+                command: Command = [python, HERE / "python/ucp_platform.py", url, profile, version]
+                verdict = r"^(?P<result>PASS|FAIL) (?P<name>.*)"
+                run_checks(f"ucp-sdk, A2A {version}", command, CLIENT_SECONDS, verdict)
+
+
 def our_client() -> None:
     with ExitStack() as stack:
         peers = {
@@ -152,11 +165,11 @@ def main() -> int:
     parser.add_argument(
         "--client",
         action="append",
-        choices=[*PEER_VARIABLES, "a2akit"],
+        choices=[*PEER_VARIABLES, "ucp", "a2akit"],
         help="run only this client (repeatable)",
     )
     args = parser.parse_args()
-    clients = args.client or [*PEER_VARIABLES, "a2akit"]
+    clients = args.client or [*PEER_VARIABLES, "ucp", "a2akit"]
     sdks = [sdk for sdk in PEER_VARIABLES if sdk in clients]
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
@@ -168,8 +181,11 @@ def main() -> int:
                 with server(program(sdk, "agent")) as url:
                     check_client(sdk, url)
         else:
-            their_clients(args.binary, sdks)
-            their_verifiers(args.binary, sdks)
+            if sdks:
+                their_clients(args.binary, sdks)
+                their_verifiers(args.binary, sdks)
+            if "ucp" in clients:
+                ucp_platform(Path(args.binary).with_name("checkout"))
             if "a2akit" in clients:
                 our_client()
     except (OSError, subprocess.SubprocessError, KeyboardInterrupt) as error:

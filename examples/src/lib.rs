@@ -2,6 +2,7 @@
 //! snippets of the guides.
 
 pub mod calculator;
+pub mod checkout;
 pub mod inventory;
 pub mod llm_agent;
 pub mod orchestrator;

@@ -1,6 +1,7 @@
 //! Tests of the examples, through real sockets on loopback.
 
 mod calculator;
+mod checkout;
 mod hello;
 mod llm_agent;
 mod orchestrator;
