@@ -76,7 +76,8 @@ async fn malformed_security_is_never_guessed_at() {
 async fn an_address_of_no_use_to_a_caller_becomes_the_cards_own() {
     let (_held, closed) = closed_port();
     let unpublished = format!("http://{}", closed.replace("127.0.0.1", "0.0.0.0"));
-    let addresses: [(&str, &dyn Fn(&str) -> String); 4] = [
+    type FromUrl<'a> = &'a dyn Fn(&str) -> String;
+    let addresses: [(&str, FromUrl<'_>); 4] = [
         ("only its own server", &|url| url.replace("127.0.0.1", "0.0.0.0")),
         ("only its own server", &|_| unpublished.clone()),
         ("relative URL", &|_| "/".into()),
