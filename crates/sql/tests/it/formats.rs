@@ -16,7 +16,7 @@ use tokio::net::TcpListener;
 
 use crate::support::{Database, Kind, agent, eventually, execute, on_both, saved_file, soon};
 
-on_both!(the_first_format_goes_on, an_old_replica_can_change_nothing);
+on_both!(the_first_format_goes_on, the_second_format_goes_on, an_old_replica_can_change_nothing);
 
 /// The webhook's port in the saved databases.
 const SAVED_PORT: &str = ":24999/";
@@ -29,6 +29,10 @@ fn team() -> CallContext {
 
 async fn the_first_format_goes_on(kind: Kind) {
     goes_on(kind, "v1-tenant").await;
+}
+
+async fn the_second_format_goes_on(kind: Kind) {
+    goes_on(kind, "v2").await;
 }
 
 async fn goes_on(kind: Kind, name: &str) {
@@ -70,7 +74,8 @@ async fn goes_on(kind: Kind, name: &str) {
     database.compacted().await;
     store.sweep().await.unwrap();
     assert_eq!(list().await, saved);
-    assert_eq!(database.number("SELECT max(archived) FROM a2akit_tasks").await, 4);
+    let outlines = "SELECT CAST(max(length(body)) AS BIGINT) FROM a2akit_records WHERE place = 0";
+    assert!(database.number(outlines).await < 2000, "the large message has been archived");
     assert_eq!(database.number("SELECT CAST(sum(tasks) AS BIGINT) FROM a2akit_finished").await, 2);
 
     soon(receive_until(&receiver, "TASK_STATE_COMPLETED")).await;
