@@ -27,5 +27,6 @@ mod guides {
         Operations: "docs/operations.md",
         Orchestration: "docs/orchestration.md",
         Security: "docs/security.md",
+        Waiting: "docs/waiting.md",
     }
 }

@@ -71,6 +71,10 @@ pub(crate) struct AgentFlags {
     /// after up to CRASHES crashes (3 if not given)
     #[arg(long, value_name = "CRASHES", num_args = 0..=1, require_equals = true, default_missing_value = "3")]
     rerun: Option<u32>,
+    /// Let any replica run the turns that wait for a slot, without their calls' headers; --rerun
+    /// implies it
+    #[arg(long)]
+    shared_queue: bool,
     /// Capabilities to turn off
     #[arg(long, value_delimiter = ',', value_name = "CAPABILITY")]
     disable: Vec<Capability>,
@@ -102,7 +106,11 @@ impl Hosting {
 
     /// The agent with its callers, limits and reruns.
     pub(crate) fn guard(&self, agent: Agent) -> anyhow::Result<Agent> {
-        Ok(self.agent.rerun.into_iter().fold(self.agent.security.apply(agent)?, Agent::rerun))
+        let mut agent = self.agent.security.apply(agent)?;
+        if self.agent.shared_queue {
+            agent = agent.shared_queue();
+        }
+        Ok(self.agent.rerun.into_iter().fold(agent, Agent::rerun))
     }
 
     /// Serves one agent until a signal.

@@ -42,6 +42,8 @@ mod signal;
 pub mod store;
 mod task;
 mod tenant_map;
+#[cfg(test)]
+mod tests;
 mod turn;
 
 pub use agent::{Agent, Tenants};

@@ -46,7 +46,7 @@ pub struct Settings {
     /// Takes the place of HTTP for notifications, in a simulation.
     #[doc(hidden)]
     pub webhook_sender: Option<Arc<dyn WebhookSender>>,
-    observer: Option<Arc<dyn Observer>>,
+    pub(crate) observer: Option<Arc<dyn Observer>>,
 }
 
 impl Settings {

@@ -125,3 +125,47 @@ async fn a_shutdown_is_bounded_whatever_is_still_open() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn the_manuals_order_of_shutdown_ends_with_a_subscriber_of_a_paused_task() {
+    let app = Server::new(card(), script).build().unwrap();
+    let engine = app.engine().unwrap().clone();
+    let (listener, url) = listen().await;
+    let (signal, signaled) = tokio::sync::oneshot::channel::<()>();
+    let serving = axum::serve(listener, app.router()).with_graceful_shutdown(async move {
+        _ = signaled.await;
+        engine.shutdown(Duration::from_secs(20)).await;
+    });
+    let serving = tokio::spawn(serving.into_future());
+    let client = Client::builder().binding(Binding::JsonRpc).connect(&url).await.unwrap();
+    let paused = task(client.send("ask").await);
+    let mut subscription = client.subscribe(&paused.id).await.unwrap();
+    subscription.next().await.unwrap().unwrap();
+
+    signal.send(()).unwrap();
+    soon(serving).await.unwrap().unwrap();
+}
+
+/// On several threads, since the executor blocks one.
+#[tokio::test(flavor = "multi_thread", worker_threads = 3)]
+async fn a_sender_hears_of_a_task_whose_executor_computes_and_can_cancel_it() {
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    let released = Arc::new(parking_lot::Mutex::new(released));
+    let computing = move |_: Request, turn: Turn| async move {
+        let work = turn.start().await?;
+        released.lock().recv()?;
+        loop {
+            std::thread::sleep(Duration::from_millis(2));
+            work.status("still computing").await?;
+        }
+    };
+    let server = serve(Server::new(card(), computing)).await;
+    for wire in Wire::all() {
+        let client = wire.client(&server).await;
+        let id = task(soon(client.submit("go")).await).id;
+        assert_eq!(client.get_task(&id).await.unwrap().status.state, TaskState::Working);
+        client.cancel(&id).await.unwrap();
+        release.send(()).unwrap();
+        eventually(async || server.engine().unwrap().running() == 0).await;
+    }
+}

@@ -131,7 +131,11 @@ async fn cancel_ends_a_running_or_paused_task_but_not_a_finished_one() {
         for id in [task(client.submit("hold").await).id, task(client.send("ask").await).id] {
             let canceled = client.cancel(&id).await.unwrap();
             assert_eq!(canceled.status.state, TaskState::Canceled);
-            assert_eq!(client.cancel(&id).await.unwrap(), canceled);
+            let again = client.cancel(&id).await;
+            match wire.version {
+                a2akit::Version::V0_3 => assert_eq!(kind(again), ErrorKind::TaskNotCancelable),
+                _ => assert_eq!(again.unwrap(), canceled),
+            }
         }
         let done = task(client.send("hi").await).id;
         assert_eq!(kind(client.cancel(&done).await), ErrorKind::TaskNotCancelable);

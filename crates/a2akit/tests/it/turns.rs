@@ -246,9 +246,11 @@ async fn the_canceled_hook_runs_once_for_a_paused_task_with_its_state() {
     for wire in Wire::all() {
         let client = wire.client(&server).await;
         let paused = task(client.send("seat 4").await).id;
-        for id in [&task(client.submit("running").await).id, &paused, &paused] {
+        for id in [&task(client.submit("running").await).id, &paused] {
             client.cancel(id).await.unwrap();
         }
+        let is_idempotent = wire.version != a2akit::Version::V0_3;
+        assert_eq!(client.cancel(&paused).await.is_ok(), is_idempotent);
         eventually(async || server.engine().unwrap().running() == 0).await;
         assert_eq!((released.try_recv().unwrap().as_str(), released.len()), ("seat 4", 0));
     }

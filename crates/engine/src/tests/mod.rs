@@ -1,0 +1,10 @@
+//! The engine by itself, on paused time. The simulation in `tests/` mixes these cases at random.
+
+mod answers;
+mod budgets;
+mod executors;
+mod push;
+mod queue;
+mod recovery;
+mod support;
+mod waiting;
