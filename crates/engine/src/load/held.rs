@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use a2akit_core::{Task, TaskStatus, Weight};
+use a2akit_core::{Task, TaskStatus, Weight, split};
 
 use crate::store::{Entry, fold_into};
 
@@ -65,14 +65,8 @@ impl HeldTask {
 
     /// A copy with only the newest `history_length` messages, at the cost of that copy.
     pub(crate) fn recent(&mut self, history_length: Option<i32>) -> Task {
-        let task = self.current();
         let keep = history_length.and_then(|length| usize::try_from(length).ok());
-        let first = keep.map_or(0, |keep| task.history.len().saturating_sub(keep));
-        let mut copy = Task::new(&task.id, &task.context_id, task.status.clone());
-        copy.history = task.history[first..].to_vec();
-        copy.artifacts.clone_from(&task.artifacts);
-        copy.metadata.clone_from(&task.metadata);
-        copy
+        split::excerpt(self.current(), keep.unwrap_or(usize::MAX), true)
     }
 
     /// As [`recent`](Self::recent), with no copy if no one shares the task.
