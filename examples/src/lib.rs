@@ -24,6 +24,7 @@ mod guides {
         Clients: "docs/clients.md",
         Deployment: "docs/deployment.md",
         Extensions: "docs/extensions.md",
+        Limits: "docs/limits.md",
         Operations: "docs/operations.md",
         Orchestration: "docs/orchestration.md",
         Security: "docs/security.md",

@@ -10,6 +10,8 @@ use crate::{ErrorKind, ResponseMeta};
 /// A result whose error is a protocol [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+const MAX_TEXT_BYTES: usize = 64 << 10;
+
 const ERROR_INFO: &str = "type.googleapis.com/google.rpc.ErrorInfo";
 const BAD_REQUEST: &str = "type.googleapis.com/google.rpc.BadRequest";
 const RETRY_INFO: &str = "type.googleapis.com/google.rpc.RetryInfo";
@@ -33,11 +35,11 @@ impl Error {
     /// The `domain` of every `ErrorInfo`.
     pub const DOMAIN: &str = "a2a-protocol.org";
 
-    /// An error whose message says what was wrong. The message goes to the peer.
+    /// An error whose message says what was wrong. The message goes to the peer, cut at 64 KiB.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Inner {
             kind,
-            message: message.into(),
+            message: bounded(message.into()),
             field: None,
             retry_after: None,
             code: None,
@@ -99,7 +101,7 @@ impl Error {
 
     /// Names the field at fault.
     pub fn with_field(mut self, field: impl Into<String>) -> Self {
-        self.0.field = Some(field.into());
+        self.0.field = Some(bounded(field.into()));
         self
     }
 
@@ -161,6 +163,15 @@ impl Error {
     pub fn meta_mut(&mut self) -> &mut ResponseMeta {
         &mut self.0.meta
     }
+}
+
+/// An error may quote its request, and is then written out several times over.
+fn bounded(mut text: String) -> String {
+    if text.len() > MAX_TEXT_BYTES {
+        text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+        text.shrink_to_fit();
+    }
+    text
 }
 
 impl fmt::Display for Error {

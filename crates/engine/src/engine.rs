@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit_core::{
-    A2aService, AgentCard, Answer, Call, CallContext, Error, ErrorKind, Reply, ResponseMeta,
+    A2aService, AgentCard, Answer, Call, CallContext, Error, ErrorKind, Meter, Reply, ResponseMeta,
     Result, async_trait,
 };
 
@@ -107,6 +107,11 @@ impl A2aService for Engine {
         let mut call = Box::new(call);
         let agent = self.admit(&mut context, &mut call).await?;
         let stream = agent.0.quotas.admit(&context.caller, call.operation())?;
+        let account = self.settings().budget.account(&context.tenant, &context.caller.subject);
+        Meter::identify(&mut context.values, &account)?;
+        if call.operation().only_reads() {
+            account.pace_read().await;
+        }
         let mut meta = ResponseMeta::default();
         meta.extensions.clone_from(&context.extensions);
         let deadline = context.deadline;

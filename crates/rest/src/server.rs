@@ -102,8 +102,9 @@ impl Server {
                 Route::new(uri.path(), codecs, asked).decode(operation, query, json)
             };
             let call = read_json(&meter, &context.headers, body, &self.limits, decode).await??;
-            let Reply { value, meta, .. } = self.service.call(context, call).await?;
+            let reply = self.service.call(context, call).await;
             let mut out = meter.reply(Some(operation));
+            let Reply { value, meta, .. } = reply?;
             if let Answer::Stream(events) = value {
                 let writer = Writer { codec, task: None };
                 return Ok(stream_response(

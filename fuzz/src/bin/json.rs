@@ -9,9 +9,10 @@ const DIALECTS: [Dialect; 3] = [Dialect::JsonRpc, Dialect::Proto, Dialect::Pytho
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, text)) = input.split_first() else { return };
+    let text = &a2akit_fuzz::expand(text)[..];
     let choice = usize::from(choice);
     let (operation, dialect) = (Operation::ALL[choice % 11], DIALECTS[choice % 3]);
-    _ = json::check_values(text, choice);
+    assert_eq!(json::check_values(text, choice).is_ok(), json::weigh(text, choice).is_ok());
 
     let calls = [Call::from_json(operation, text), dialect.read_call(operation, text)];
     for call in calls.into_iter().flatten().filter(|call| call.validate().is_ok()) {

@@ -148,4 +148,10 @@ async fn endless_headers_are_refused() {
         soon(socket.read_exact(&mut answer)).await.unwrap();
         assert_eq!(answer, status.as_bytes());
     }
+    let client = Http2::to(&server).await;
+    for (length, status) in [(15_000, 200), (17_000, 431)] {
+        let path = format!("/ready?{}", "x".repeat(length));
+        let request = Raw { method: "GET", ..Raw::json(&path, &serde_json::Value::Null) };
+        assert_eq!(client.send(&request).await.status(), status);
+    }
 }

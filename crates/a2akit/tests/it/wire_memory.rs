@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use a2akit::auth::Secrets;
 use a2akit::prelude::*;
-use a2akit::{Binding, Budget, Caller, Running, SendMessageRequest, Settings};
+use a2akit::{
+    A2aService, Answer, Binding, Budget, Call, CallContext, Caller, Reply, Running,
+    SendMessageRequest, Settings,
+};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
@@ -162,11 +165,45 @@ async fn unread_replies_fill_only_their_callers_share() {
     assert_eq!(replies[11].status(), 429);
     assert_eq!(replies[11].headers()["retry-after"], "1");
     assert!(budget.used() < 4 * MIB + MIB / 8, "{budget:?}");
+    assert!(budget.account("", "").held() > 3 * MIB, "the caller pays, not its connection");
 
     drop(replies);
     eventually(async || budget.used() < MIB / 4).await;
     let again = Raw::read(Binding::Rest, "GetTask", &ids[11]);
     assert_eq!(client.send(&again).await.status(), 200);
+}
+
+#[tokio::test]
+async fn a_stream_whose_event_finds_no_room_ends_and_its_task_goes_on() {
+    // The engine has a budget of its own, so that only the binding runs short.
+    let agent = Server::host(agent()).build().unwrap();
+    let server =
+        serve(Server::for_service(Arc::new(Unmetered(agent.service()))).max_memory(2 * MIB)).await;
+    let message = Message::user(format!("ask {}", "x".repeat(2 * MIB as usize)));
+    let sent = agent.service().send_message(CallContext::default(), message.into()).await;
+    let id = task(sent.map(|reply| reply.value)).id;
+    for binding in [Binding::JsonRpc, Binding::Rest] {
+        let client = Http2::to(&server).await;
+        let mut reply = client.send(&Raw::read(binding, "SubscribeToTask", &id)).await;
+        let said = String::from_utf8(read_all(reply.body_mut()).await.unwrap()).unwrap();
+        assert!(said.starts_with("event: error") && said.contains("bytes of memory"), "{said}");
+    }
+    let stored = agent.service().get_task(CallContext::default(), (&id).into()).await;
+    assert_eq!(stored.unwrap().value.status.state, TaskState::InputRequired);
+}
+
+/// Passes calls on as a remote agent would get them, without the host's values.
+struct Unmetered(Arc<dyn A2aService>);
+
+#[a2akit::async_trait]
+impl A2aService for Unmetered {
+    async fn call(&self, _: CallContext, call: Call) -> a2akit::Result<Reply<Answer>> {
+        self.0.call(CallContext::default(), call).await
+    }
+
+    async fn card(&self, context: CallContext) -> a2akit::Result<Reply<AgentCard>> {
+        self.0.card(context).await
+    }
 }
 
 #[tokio::test]

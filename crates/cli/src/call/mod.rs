@@ -6,6 +6,7 @@ pub(crate) mod failure;
 pub(crate) mod follow;
 mod hint;
 mod insecure;
+mod limits;
 mod render;
 mod runtime;
 mod shown;

@@ -11,6 +11,7 @@ use url::{Host, Url};
 
 use super::credentials::Credentials;
 use super::failure::Failure;
+use super::limits::ReadLimits;
 use super::terminal;
 use super::wire::WireTrace;
 use crate::input;
@@ -64,6 +65,8 @@ pub(crate) struct Target {
     /// Print every request, reply, event and forgiven fault on stderr, without credentials
     #[arg(long, global = true)]
     pub(crate) debug: bool,
+    #[command(flatten)]
+    pub(crate) limits: ReadLimits,
 }
 
 /// Where a card is.
@@ -169,6 +172,7 @@ impl Target {
             .python_bytes(self.python_bytes)
             .streaming(!self.no_stream)
             .strict(self.strict)
+            .limits(self.limits.limits())
             .wrap(a2akit::telemetry::trace_client);
         if let Some(address) = &self.address {
             builder = builder.address(with_scheme(address));

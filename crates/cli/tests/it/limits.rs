@@ -4,6 +4,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use a2akit::prelude::*;
+use a2akit::{Binding, TaskPushNotificationConfig};
 use rustix::process::Signal;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -11,7 +12,7 @@ use tokio::net::TcpStream;
 use tokio::process::Command;
 use tokio::time::timeout;
 
-use crate::run::{run, serving, signal, until};
+use crate::run::{call, run, serving, signal, until};
 use crate::support::{Served, demo_server};
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -43,10 +44,13 @@ async fn each_flag_of_size_acts() {
         (["--max-task-bytes", "9000"], "9000 bytes"),
     ] {
         let server = demo_server(&flags).await;
-        let client = client(&server.url).await;
-        client.send("hi").await.unwrap();
-        let error = client.send(table.clone()).await.unwrap_err();
-        assert!(error.kind() == ErrorKind::TooLarge && error.message().contains(cause), "{error}");
+        for &binding in Binding::ALL {
+            let client = Client::builder().binding(binding).connect(&server.url).await.unwrap();
+            client.send("hi").await.unwrap();
+            let error = client.send(table.clone()).await.unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::TooLarge, "{error}");
+            assert!(error.message().contains(cause), "{error}");
+        }
     }
     let refused = run(&["demo-server", "--max-memory", "512"]).await;
     assert!(refused.code == 2 && refused.stderr.contains("such as 512MiB"), "{refused:?}");
@@ -65,6 +69,59 @@ async fn each_flag_of_count_acts() {
 
     let batch = "POST / HTTP/1.0\r\nContent-Length: 7\r\n\r\n[{},{}]";
     assert!(until_closed(socket(&server, batch).await).await.contains("1 to 1 calls"));
+}
+
+#[tokio::test]
+async fn each_flag_for_a_caller_or_a_tenant_acts() {
+    for (flags, cause) in [
+        (&["--max-caller-streams", "1"][..], "1 open streams"),
+        (&["--max-caller-tasks", "1"], "1 running tasks"),
+        (&["--max-running", "1", "--max-queued", "0"], "running and queued"),
+        (&["--rate-limit", "1", "--rate-burst", "2"], "1 requests a second"),
+    ] {
+        let server = demo_server(flags).await;
+        let client = client(&server.url).await;
+        let mut open = vec![client.stream("tck-cancel").await.unwrap()];
+        let error = loop {
+            match client.stream("tck-cancel").await {
+                Ok(stream) if open.len() < 100 => open.push(stream),
+                outcome => break outcome.err().expect(cause),
+            }
+        };
+        assert!(error.message().contains(cause) && error.retry_after().is_some(), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn the_flags_for_a_task_act() {
+    let flags =
+        ["--max-push-configs", "1", "--allow-webhook", "127.0.0.1", "--max-task-bytes", "9000"];
+    let server = demo_server(&flags).await;
+    let client = client(&server.url).await;
+    // The message fits, and its echo does not.
+    let echoed = client.send("x".repeat(6000)).await.unwrap();
+    assert_eq!(echoed.as_task().unwrap().status.state, TaskState::Failed);
+
+    let paused = client.send("tck-input-required").await.unwrap();
+    let config = TaskPushNotificationConfig::new(format!("{}/hook", server.url));
+    let id = &paused.as_task().unwrap().id;
+    client.create_push_config(id, config.clone()).await.unwrap();
+    let error = client.create_push_config(id, config).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidParams, "{error}");
+}
+
+#[tokio::test]
+async fn each_flag_of_a_calling_command_acts() {
+    let server = demo_server(&[]).await;
+    for (flag, limit, cause) in [
+        ("--max-card-bytes", "100", "100 bytes"),
+        ("--max-reply-bytes", "100", "100 bytes"),
+        ("--max-reply-values", "5", "5 values"),
+        ("--max-stream-bytes", "1000", "1000 bytes"),
+    ] {
+        let ran = call(&server.url, &["send", "stream:2000", flag, limit]).await;
+        assert!(ran.code != 0 && ran.stderr.contains(cause), "{flag}: {}", ran.stderr);
+    }
 }
 
 #[tokio::test]

@@ -15,6 +15,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
 
+use super::backlog::Backlog;
 use super::share::{Claim, Holdings};
 use super::shared::SharedReplies;
 use super::turns::turns;
@@ -91,6 +92,7 @@ pub(super) struct Inner {
     line: tokio::sync::Mutex<()>,
     pub(super) turns: Semaphore,
     pub(super) replies: SharedReplies,
+    pub(super) backlog: Backlog,
 }
 
 impl Account {
@@ -102,6 +104,7 @@ impl Account {
             line: tokio::sync::Mutex::default(),
             turns: turns(),
             replies: SharedReplies::default(),
+            backlog: Backlog::default(),
         }))
     }
 

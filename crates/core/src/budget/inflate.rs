@@ -32,7 +32,7 @@ impl Meter {
             return Ok(inflated);
         }
         let meter = self.clone();
-        Box::pin(self.account().in_turn(move || meter.inflate_now(&body, how, limit))).await?
+        self.account().in_turn(move || meter.inflate_now(&body, how, limit)).await
     }
 
     fn inflate_now(&self, body: &[u8], how: Compression, limit: usize) -> Result<Bytes> {

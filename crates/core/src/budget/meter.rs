@@ -82,11 +82,11 @@ impl Meter {
     ) -> Result<T> {
         let account = self.account();
         let length = body.len() as u64;
-        let (weight, body) = account.work(length, move || (weigh(&body), body)).await?;
-        let charge = account.charge_within(weight?, PATIENCE).await?;
+        let (weight, body) = account.work(length, move || Ok((weigh(&body)?, body))).await?;
+        let charge = account.charge_within(weight, PATIENCE).await?;
         let size = charge.bytes().max(length);
         // The charge goes with the work, which runs on even if the caller leaves.
-        let (decoded, charge) = account.work(size, move || (decode(&body), charge)).await?;
+        let (decoded, charge) = account.work(size, move || Ok((decode(&body), charge))).await?;
         *self.0.lock() = charge;
         Ok(decoded)
     }

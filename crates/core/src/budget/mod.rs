@@ -4,6 +4,7 @@
 //! drops it with the bytes. [`share`] decides what fits. A binding needs only a [`Meter`].
 
 mod account;
+mod backlog;
 mod incoming;
 mod inflate;
 mod meter;

@@ -12,9 +12,10 @@ use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 
+use super::backlog::Unencoded;
 use super::share::Claim;
 use super::shared::Paid;
-use super::turns::LARGE_BYTES;
+use super::turns::{Job, LARGE_BYTES};
 use super::{Account, Charge};
 use crate::{Answer, Error, ErrorKind, Operation, Result, SendMessageResponse, StreamItem, Weight};
 
@@ -25,8 +26,6 @@ const WRITE_BYTES: usize = 32 << 10;
 /// Room for a small value, or for one and its envelope.
 const USUAL_BYTES: usize = 1024;
 
-type Encoding = Pin<Box<dyn Future<Output = Result<Bytes>> + Send>>;
-
 /// The part of a reply that has not been handed to the socket yet.
 ///
 /// It keeps no buffer between writes, so an idle stream is small.
@@ -36,7 +35,7 @@ pub struct Outgoing {
     /// What follows the pieces.
     text: Vec<u8>,
     text_charge: Charge,
-    large_event: Option<Encoding>,
+    large_event: Option<Job<Bytes>>,
 }
 
 impl Outgoing {
@@ -69,9 +68,9 @@ impl Outgoing {
         let encoded = if weight <= LARGE_BYTES {
             self.encode_small(write)
         } else {
-            self.encode_large(weight, write).await
+            async { self.encode_large(weight, write)?.await }.await
         };
-        encoded.map_err(|error| self.explain(error, task_id))
+        encoded.map_err(|error| explain(error, self.claim, task_id))
     }
 
     /// Takes the event that `next` yields, and encodes it with `write`, for [`push`](Self::push).
@@ -82,8 +81,10 @@ impl Outgoing {
         next: impl FnOnce(&mut Context<'_>) -> Poll<Option<Result<StreamItem>>>,
         write: impl FnOnce(StreamItem, &mut Vec<u8>) -> Result<()> + Send + 'static,
     ) -> Poll<Option<Result<Bytes>>> {
-        let mut encoding = match self.large_event.take() {
-            Some(encoding) => encoding,
+        let claim = self.claim;
+        let explain = |error| explain(error, claim, None);
+        let job = match &mut self.large_event {
+            Some(job) => job,
             None => {
                 let Some(item) = ready!(next(cx)?) else { return Poll::Ready(None) };
                 let weight = item.event.weight();
@@ -92,16 +93,15 @@ impl Outgoing {
                 let write = move |out: &mut Vec<u8>| write(item, out);
                 if weight <= LARGE_BYTES {
                     let encoded = self.encode_small(write);
-                    return Poll::Ready(Some(encoded.map_err(|error| self.explain(error, None))));
+                    return Poll::Ready(Some(encoded.map_err(explain)));
                 }
-                self.encode_large(own_weight, write)
+                let job = self.encode_large(own_weight, write).map_err(explain)?;
+                self.large_event.insert(job)
             }
         };
-        let Poll::Ready(encoded) = encoding.as_mut().poll(cx) else {
-            self.large_event = Some(encoding);
-            return Poll::Pending;
-        };
-        Poll::Ready(Some(encoded.map_err(|error| self.explain(error, None))))
+        let encoded = ready!(Pin::new(job).poll(cx));
+        self.large_event = None;
+        Poll::Ready(Some(encoded.map_err(explain)))
     }
 
     fn encode_small(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<Bytes> {
@@ -120,28 +120,19 @@ impl Outgoing {
         &self,
         weight: u64,
         write: impl FnOnce(&mut Vec<u8>) -> Result<()> + Send + 'static,
-    ) -> Encoding {
-        let account = self.text_charge.account().clone();
+    ) -> Result<Job<Bytes>> {
+        let account = self.text_charge.account();
         let claim = self.claim;
-        Box::pin(async move {
-            // The value exists already, so it cannot wait for room: nothing would bound those waiting.
-            let mut charge = account.empty_charge();
-            charge.resize_as(weight, claim)?;
-            let job = move || {
-                let mut buffer = Vec::new();
-                write(&mut buffer)?;
-                share(buffer, charge, claim)
-            };
-            account.in_turn(job).await?
-        })
-    }
-
-    /// "Rate limited" would tell a client that nothing was done, and to send its message again.
-    fn explain(&self, error: Error, task_id: Option<String>) -> Error {
-        let (Claim::Owed, Some(delay)) = (self.claim, error.retry_after()) else { return error };
-        let task = task_id.map_or("the task".into(), |id| format!("task {id}"));
-        let problem = format!("the call was made, but {}; read {task} later", error.message());
-        Error::new(ErrorKind::Unavailable, problem).with_retry_after(delay)
+        // The value exists already, so it cannot wait for room: nothing would bound those waiting.
+        let mut charge = account.empty_charge();
+        charge.resize_as(weight, claim)?;
+        let unencoded = Unencoded::new(account, weight);
+        Ok(account.in_turn(move || {
+            let mut buffer = Vec::new();
+            write(&mut buffer)?;
+            drop(unencoded);
+            share(buffer, charge, claim)
+        }))
     }
 
     /// Appends a value that was encoded here.
@@ -186,6 +177,14 @@ impl Outgoing {
         let charge = mem::replace(&mut self.text_charge, next_charge);
         Some(Bytes::from_owner(Paid::new(mem::take(&mut self.text), charge)))
     }
+}
+
+/// "Rate limited" would tell a client that nothing was done, and to send its message again.
+fn explain(error: Error, claim: Claim, task_id: Option<String>) -> Error {
+    let (Claim::Owed, Some(delay)) = (claim, error.retry_after()) else { return error };
+    let task = task_id.map_or("the task".into(), |id| format!("task {id}"));
+    let problem = format!("the call was made, but {}; read {task} later", error.message());
+    Error::new(ErrorKind::Unavailable, problem).with_retry_after(delay)
 }
 
 /// The charge, which paid for the value, now pays for its bytes, unless they are held already.

@@ -3,10 +3,16 @@
 //! A job takes a permit of its caller, then one of its tenant, then one of the budget, and each
 //! queue is first come, first served. So a caller with a thousand jobs has only a few ahead of
 //! another caller's one, and likewise a tenant.
+//!
+//! A job waits in a task of its own. A stream whose reader has stalled is not polled, so if the
+//! stream did the waiting, it would be handed a permit and keep it from everyone else.
 
+use std::pin::Pin;
 use std::sync::LazyLock;
+use std::task::{Context, Poll};
 
 use tokio::sync::Semaphore;
+use tokio::task::{JoinError, JoinHandle, spawn_blocking};
 
 use super::Account;
 use crate::{Error, ErrorKind, Result};
@@ -30,24 +36,47 @@ impl Account {
     pub(super) async fn work<T: Send + 'static>(
         &self,
         bytes: u64,
-        job: impl FnOnce() -> T + Send + 'static,
+        job: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        if bytes <= LARGE_BYTES {
-            return Ok(job());
-        }
-        // Boxed, so that the futures of small requests stay small.
-        Box::pin(self.in_turn(job)).await
+        if bytes <= LARGE_BYTES { job() } else { self.in_turn(job).await }
     }
 
-    pub(super) async fn in_turn<T: Send + 'static>(
+    pub(super) fn in_turn<T: Send + 'static>(
         &self,
-        job: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T> {
-        let _of_caller = self.0.turns.acquire().await;
-        let _of_tenant = self.0.tenant.turns.acquire().await;
-        let of_budget = self.0.pool.turns.clone().acquire_owned().await;
-        // The job runs on if its caller leaves, so it keeps the permit itself.
-        let done = tokio::task::spawn_blocking(move || (job(), of_budget).0).await;
-        done.map_err(|_| Error::new(ErrorKind::Internal, "a large value could not be converted"))
+        job: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Job<T> {
+        let account = self.0.clone();
+        Job(tokio::spawn(async move {
+            let _of_caller = account.turns.acquire().await;
+            let _of_tenant = account.tenant.turns.acquire().await;
+            let of_budget = account.pool.turns.clone().acquire_owned().await;
+            let running = spawn_blocking(move || {
+                // A job that has begun runs on if its caller leaves, so it keeps the permit itself.
+                let _of_budget = of_budget;
+                job()
+            });
+            flatten(running.await)
+        }))
     }
+}
+
+/// The outcome of a job. Dropping it withdraws the job, unless that has begun.
+pub(super) struct Job<T>(JoinHandle<Result<T>>);
+
+impl<T> Future for Job<T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        Pin::new(&mut self.0).poll(cx).map(flatten)
+    }
+}
+
+impl<T> Drop for Job<T> {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+fn flatten<T>(joined: Result<Result<T>, JoinError>) -> Result<T> {
+    joined.map_err(|_| Error::new(ErrorKind::Internal, "a large value could not be converted"))?
 }

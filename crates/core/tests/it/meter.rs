@@ -1,10 +1,12 @@
 //! Large values are decoded in turns, and a reply that finds no room says what happened.
 
 use std::sync::{Arc, Mutex, mpsc};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 
 use a2akit_core::{
-    Account, Answer, Budget, Bytes, ErrorKind, Message, Meter, Operation, Result,
-    SendMessageResponse, Task,
+    Account, Answer, Budget, Bytes, Compression, Error, ErrorKind, Event, Message, Meter,
+    Operation, Result, SendMessageResponse, StreamItem, Task,
 };
 use futures_util::FutureExt;
 
@@ -85,4 +87,41 @@ async fn the_reply_to_a_send_has_more_room_and_is_never_called_rate_limited() {
     let sent = reply(&account, Operation::SendMessage, 4 << 20).await.unwrap_err();
     assert_eq!(sent.kind(), ErrorKind::Unavailable);
     assert!(sent.message().contains("read task t-1") && sent.retry_after().is_some(), "{sent}");
+}
+
+#[tokio::test]
+async fn a_stream_that_is_no_longer_polled_keeps_nobody_from_their_turn() {
+    let account = Budget::new(64 * MIB).account("", "");
+    let mut stalled: Vec<_> = (0..8).map(|_| meter(&account).reply(None)).collect();
+    for stream in &mut stalled {
+        let item = StreamItem::new(Event::from(Message::user("x".repeat(MIB as usize))));
+        let next = |_: &mut Context<'_>| Poll::Ready(Some(Ok(item)));
+        let cx = &mut Context::from_waker(Waker::noop());
+        assert!(stream.poll_event(cx, next, |_, _| Ok(())).is_pending());
+    }
+    assert!(account.pace_read().now_or_never().is_none(), "a read waits for that backlog");
+    tokio::time::timeout(Duration::from_secs(60), decode(account.clone(), MIB, || {}))
+        .await
+        .unwrap();
+    account.pace_read().await;
+    assert!(account.held() < 4 * MIB);
+}
+
+#[test]
+fn an_error_quotes_only_so_much_of_its_request() {
+    let error = Error::invalid("é".repeat(1 << 20), "is unknown");
+    assert_eq!((error.message().len(), error.field().unwrap().len()), (64 << 10, 64 << 10));
+}
+
+#[tokio::test]
+async fn inflating_stops_where_the_budget_does() {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, &vec![b' '; 2 * MIB as usize]).unwrap();
+    let body = Bytes::from(encoder.finish().unwrap());
+    let inflate = async |budget: u64| {
+        let meter = meter(&Budget::new(budget).stranger(None));
+        meter.inflate(body.clone(), Compression::Gzip, usize::MAX).await
+    };
+    assert_eq!(inflate(8 * MIB).await.unwrap().len() as u64, 2 * MIB);
+    assert!(inflate(2 * MIB).await.unwrap_err().message().contains("bytes of memory"));
 }

@@ -87,7 +87,7 @@ impl Count<'_> {
         let Some(nested) = field.message.filter(|_| wire_type == WireType::LengthDelimited) else {
             let before = self.rest.len();
             self.skip(number, wire_type)?;
-            self.weight += (before - self.rest.len()).next_multiple_of(16) as u64;
+            self.weight += (before - self.rest.len()) as u64;
             return Some(());
         };
         let nested = SCHEMA.shape(nested);

@@ -53,9 +53,10 @@ impl Responder {
             let call = self.read(&meter, operation, encoding, body).await?;
             self.service.call(context, call).await
         });
-        let reply = reply.await?;
-
+        let reply = reply.await;
         let mut out = meter.reply(Some(operation));
+        let reply = reply?;
+
         let replies = match reply.value {
             Answer::Stream(events) => {
                 Replies::stream(codec, out, until(deadline, codec.events_to_send(events)))

@@ -4,6 +4,7 @@ mod bad_requests;
 mod calls;
 mod decoders;
 mod drift;
+mod memory;
 mod mounting;
 mod odd_servers;
 mod samples;

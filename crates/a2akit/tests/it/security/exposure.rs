@@ -62,6 +62,18 @@ async fn an_added_route_is_served_over_tls_alone() {
 }
 
 #[tokio::test]
+async fn a_handshake_that_never_comes_is_not_waited_for() {
+    let ca = Authority::new();
+    let (chain, key) = ca.issue("server", &["127.0.0.1"]);
+    let mut limits = a2akit::Limits::default();
+    limits.header_timeout = std::time::Duration::from_millis(100);
+    let server = Server::host(who_am_i()).tls(tls::server(&chain, &key, None).unwrap());
+    let server = serve(server.limits(limits)).await;
+    let mut silent = tokio::net::TcpStream::connect(server.address()).await.unwrap();
+    assert_eq!(crate::sockets::until_closed(&mut silent).await, b"");
+}
+
+#[tokio::test]
 async fn one_tls_port_serves_every_wire_and_knows_its_callers() {
     let (ca, stranger) = (Authority::new(), Authority::new());
     let (chain, key) = ca.issue("server", &["127.0.0.1"]);
