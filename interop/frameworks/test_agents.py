@@ -2,17 +2,19 @@
 
 import json
 import subprocess
+import tempfile
 import unittest
-import urllib.request
 import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import partial, wraps
+from pathlib import Path
 from typing import Any, TypeVar
 
 import launch
 from launch import A2AKIT, MODEL, PATIENCE_SECONDS, wait_until
 from model import ANSWER, Json
+from run import child
 
 Case = TypeVar("Case", bound="Agent")
 
@@ -28,6 +30,15 @@ def a2akit(url: str, *words: str) -> str:
 def send(url: str, *words: str) -> Json:
     """Sends a message, and returns its task."""
     return dict(json.loads(a2akit(url, "send", "-o", "json", *words))["task"])
+
+
+def begin(url: str, prompt: str) -> Json:
+    """Starts a task, and leaves it running. It streams, since LangGraph ignores `--async`."""
+    command = [str(A2AKIT), "send", "--stream", "-o", "json", prompt, "--agent-card", url]
+    with tempfile.NamedTemporaryFile("w") as events, child(command, events) as sender:
+        printed = Path(events.name).read_text
+        wait_until("a task is printed", lambda: "\n" in printed() or sender.poll() is not None)
+        return dict(json.loads(printed().splitlines()[0])["task"])
 
 
 def unique(prompt: str) -> str:
@@ -96,9 +107,6 @@ class Storing(Agent):
 class Asking(Storing):
     """An agent that can ask a question."""
 
-    def answer(self, url: str, task: Json, text: str) -> Json:
-        return send(url, "--task-id", task["id"], *self.answer_flags(task, text))
-
     def answer_flags(self, task: Json, text: str) -> list[str]:
         return ["--text", text]
 
@@ -108,7 +116,7 @@ class Asking(Storing):
         asked = send(url, prompt)
         self.assert_state(asked, "INPUT_REQUIRED")
         self.assertIn(prompt, json.dumps([asked["status"], asked.get("artifacts")]))
-        done = self.answer(url, asked, "Paris")
+        done = send(url, "--task-id", asked["id"], *self.answer_flags(asked, "Paris"))
         self.assert_state(done, "COMPLETED")
         self.assertEqual(done["id"], asked["id"])
         said = "".join(part.get("text", "") for part in done["artifacts"][-1]["parts"])
@@ -121,7 +129,7 @@ class Cancelable(Storing):
     @both_ways
     def test_a_cancel_stops_the_call_to_the_model(self, url: str) -> None:
         prompt = unique("Wait")
-        task = send(url, "--async", prompt)
+        task = begin(url, prompt)
         wait_until("the model is called", lambda: MODEL.calls[prompt])
         canceled = json.loads(a2akit(url, "task", "cancel", "-o", "json", task["id"]))
         self.assert_state(canceled, "CANCELED")
@@ -131,17 +139,11 @@ class Cancelable(Storing):
 class Adk(Asking, Cancelable):
     start = partial(launch.agent, "adk")
 
-    def answer(self, url: str, task: Json, text: str) -> Json:
+    def answer_flags(self, task: Json, text: str) -> list[str]:
         call = question_data(task)
         data = {"id": call["id"], "name": call["name"], "response": {"result": text}}
-        part = {"data": data, "metadata": {"adk_type": "function_response"}}
-        ids = {"messageId": unique("m"), "taskId": task["id"], "contextId": task["contextId"]}
-        params = {"message": ids | {"role": "ROLE_USER", "parts": [part]}}
-        body = {"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": params}
-        headers = {"Content-Type": "application/json", "A2A-Version": "1.0"}
-        request = urllib.request.Request(url, json.dumps(body).encode(), headers)
-        with urllib.request.urlopen(request, timeout=PATIENCE_SECONDS) as reply:
-            return dict(json.load(reply)["result"]["task"])
+        part = ["--data", json.dumps(data), "--part-metadata", '{"adk_type": "function_response"}']
+        return ["--context-id", task["contextId"], *part]
 
     @both_ways
     def test_the_task_has_its_metadata(self, url: str) -> None:
@@ -179,6 +181,12 @@ class LangGraph(Asking, Cancelable):
 
     def answer_flags(self, task: Json, text: str) -> list[str]:
         return ["--context-id", task["contextId"], "--text", text]
+
+    @both_ways
+    def test_a_task_is_read_again(self, url: str) -> None:
+        """Its stored task has no artifact, so the answer is in the history."""
+        stored = a2akit(url, "task", "get", "--verbose", send(url, "Count")["id"])
+        self.assertIn(ANSWER, stored)
 
 
 class Agno(Agent):

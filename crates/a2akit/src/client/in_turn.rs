@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use a2akit_core::{
     A2aService, AgentCard, Answer, Call, CallContext, Error, ErrorKind, EventStream, Reply, Result,
@@ -36,6 +37,20 @@ impl Client {
             Self { service: Arc::new(InTurn(Arc::new(turn))), cancelable: true, ..traced };
         Arc::make_mut(&mut bound.options).context.deadline = request.scope().deadline();
         bound
+    }
+
+    /// The headers of every call.
+    pub(crate) fn headers_mut(&mut self) -> &mut http::HeaderMap {
+        &mut Arc::make_mut(&mut self.options).context.headers
+    }
+
+    /// The timeout that was set in place of the defaults.
+    pub(crate) fn own_timeout(&self) -> Option<Duration> {
+        self.options.timeout
+    }
+
+    pub(crate) fn set_timeout(&mut self, timeout: Duration) {
+        Arc::make_mut(&mut self.options).timeout = Some(timeout);
     }
 
     /// Cancels a task that nobody waits for any more, at best effort.

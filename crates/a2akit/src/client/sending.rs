@@ -32,7 +32,7 @@ pub(super) enum Way {
 
 impl Client {
     /// Whether streams are claimed by the card, and not turned off.
-    pub(super) fn streams(&self) -> bool {
+    pub(crate) fn streams(&self) -> bool {
         self.options.streaming && self.card.capabilities.streaming == Some(true)
     }
 

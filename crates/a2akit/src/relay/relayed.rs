@@ -1,6 +1,6 @@
 //! What came of a relayed message, and how that ends our own turn.
 
-use a2akit_core::{Error, Message, SendMessageResponse, TaskState};
+use a2akit_core::{Error, Message, Metadata, SendMessageResponse, TaskState};
 use a2akit_engine::{Outcome, Result, Turn, Work};
 
 /// An upstream's answer, with the turn that it was for. Its artifacts are in our task already.
@@ -8,6 +8,8 @@ use a2akit_engine::{Outcome, Result, Turn, Work};
 pub struct Relayed {
     pub(super) stage: Stage,
     pub(super) answer: Result<SendMessageResponse, Error>,
+    /// The metadata of the event that ended or paused the upstream's task.
+    pub(super) metadata: Metadata,
 }
 
 pub(super) enum Stage {
@@ -25,6 +27,10 @@ impl Stage {
 }
 
 impl Relayed {
+    pub(super) fn new(stage: Stage, answer: Result<SendMessageResponse, Error>) -> Self {
+        Self { stage, answer, metadata: Metadata::new() }
+    }
+
     /// The completed task or the direct reply; `None` after a question, a failure or a refusal. It
     /// has the upstream's ids.
     pub fn result(&self) -> Option<&SendMessageResponse> {
@@ -32,6 +38,11 @@ impl Relayed {
             answer.as_task().is_none_or(|task| task.status.state == TaskState::Completed)
         };
         self.answer.as_ref().ok().filter(done)
+    }
+
+    /// The task however it ended, the direct reply, or the error as our caller may be told it.
+    pub fn answer(&self) -> Result<&SendMessageResponse, &Error> {
+        self.answer.as_ref()
     }
 
     /// Goes on with our task, however the upstream's ended.
@@ -49,7 +60,7 @@ impl Relayed {
             (Stage::Work(work), Ok(Reply(reply))) => work.complete_with(reply),
             (Stage::Turn(_), Ok(Task(_))) => unreachable!("an upstream task starts ours"),
             (Stage::Work(work), Ok(Task(task))) => {
-                end(work, task.status.state, task.status.message)
+                end(work, task.status.state, task.status.message).with_metadata(self.metadata)
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod config;
 mod exec;
+mod proxy;
 mod reload;
 mod source;
 

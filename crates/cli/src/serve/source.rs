@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use a2akit::{Agent, AgentCard, AgentSkill, Binding, Relay, Version};
+use a2akit::{Agent, AgentCard, AgentSkill};
 use anyhow::{Context, bail, ensure};
 
 use super::exec::Exec;
-use crate::call::credentials::Credentials;
-use crate::call::target::{self, Target};
+use super::proxy::ProxyFlags;
+use crate::call::target;
 use crate::hosting::Hosting;
 use crate::input;
 
@@ -30,24 +30,8 @@ pub(super) struct Source {
     /// Relay each message to this agent: a URL, a card's file or an AgentCore ARN
     #[arg(long, value_name = "URL")]
     proxy: Option<String>,
-    /// The binding to reach it by: jsonrpc, rest or grpc
-    #[arg(long, value_name = "BINDING", requires = "proxy", value_parser = target::binding)]
-    proxy_transport: Option<Binding>,
-    /// The version to speak to it
-    #[arg(long, value_name = "VERSION", requires = "proxy", value_parser = target::version)]
-    proxy_version: Option<Version>,
-    /// A header to send it; repeatable
-    #[arg(long, value_name = "NAME:VALUE", requires = "proxy")]
-    proxy_header: Vec<String>,
-    /// The environment variable that holds a bearer token for it
-    #[arg(long, value_name = "NAME", requires = "proxy")]
-    proxy_bearer_env: Option<String>,
-    /// The authorities to trust for its TLS, in PEM
-    #[arg(long, value_name = "FILE", requires = "proxy")]
-    proxy_ca: Option<PathBuf>,
-    /// It is a Python SDK on 0.3 REST or gRPC, which puts base64 text in a file's bytes
-    #[arg(long, requires = "proxy")]
-    proxy_python_bytes: bool,
+    #[command(flatten)]
+    proxy_flags: ProxyFlags,
     /// The card to serve, in JSON. Its interfaces are replaced by the real ones
     #[arg(long, value_name = "FILE")]
     card: Option<PathBuf>,
@@ -85,31 +69,15 @@ impl Source {
                 hosting.agent(self.card(self.program_card(tenant))?, exec)
             }
             (_, Some(upstream)) => {
-                let relay =
-                    self.relay(upstream).await.context("cannot use the proxy's upstream")?;
-                hosting.agent(self.card(relay.card())?, relay)
+                let relay = self.proxy_flags.relay(upstream).await;
+                let relay = relay.context("cannot use the proxy's upstream")?;
+                let agent = hosting.agent(self.card(relay.card())?, relay);
+                // Many agents take more than their cards list, but the host's own card is meant.
+                if self.card.is_some() { agent } else { agent.accept_any_media() }
             }
             _ => bail!("an agent needs exec or proxy"),
         };
         Ok(agent.timeout(Some(self.timeout)))
-    }
-
-    async fn relay(&self, upstream: &str) -> anyhow::Result<Relay> {
-        let token =
-            |name: &String| std::env::var(name).with_context(|| format!("cannot read {name}"));
-        let mut credentials = Credentials::default();
-        credentials.bearer = self.proxy_bearer_env.as_ref().map(token).transpose()?;
-        credentials.ca.clone_from(&self.proxy_ca);
-        let mut target = Target {
-            agent: Some(upstream.into()),
-            transport: self.proxy_transport.into_iter().collect(),
-            a2a_version: self.proxy_version,
-            svc_param: self.proxy_header.clone(),
-            credentials,
-            python_bytes: self.proxy_python_bytes,
-            ..Target::default()
-        };
-        Ok(Relay::new(target.connect(None).await?))
     }
 
     /// The command stays out of the card, since it may hold a secret.

@@ -190,6 +190,8 @@ async fn json_lines_are_obeyed_or_their_fault_is_named() {
         ),
         (json!({"reject": [{"text": "no"}]}).to_string(), TaskState::Rejected, "no"),
         (json!({"requireAuth": "log in"}).to_string(), TaskState::AuthRequired, "log in"),
+        (json!({"wait": {"afterSeconds": -1}}).to_string(), TaskState::Failed, "Line 1 of the"),
+        (json!({"wait": {"after": 1}}).to_string(), TaskState::Failed, "Line 1 of the"),
         ("{\"status\": \"fine\"}\nnot json\n".into(), TaskState::Failed, "Line 2 of the program's"),
         (
             json!({"ask": "a", "text": "b"}).to_string(),
@@ -201,4 +203,31 @@ async fn json_lines_are_obeyed_or_their_fault_is_named() {
         assert_eq!(response.as_task().unwrap().status.state, state);
         assert!(response.text().starts_with(text), "{response:?}");
     }
+}
+
+/// Prints the turn's cause and signal. It then waits as the task's first message says, once.
+const WAITER: &str = r#"python3 -c '
+import json, sys
+turn = json.load(sys.stdin)
+print(json.dumps({"text": "%s %s" % (turn["cause"], turn["signal"])}))
+if not turn["saved"]:
+    print(json.dumps({"save": True}))
+    print(json.dumps({"wait": json.loads(turn["text"])}))
+'"#;
+
+#[tokio::test]
+async fn a_program_waits_for_its_timer_or_a_message() {
+    let server = serve(&["--json-lines", "--exec", WAITER]).await;
+    let client = connect(&server).await;
+    let start = async |wait: &str| client.submit(wait).await.unwrap().as_task().unwrap().id.clone();
+    let untimed = start("{}").await;
+    let timed = start(r#"{"afterSeconds": 0.2}"#).await;
+    assert_eq!(client.wait(&timed).await.unwrap().text(), "message None\ntimer None");
+
+    let has_run =
+        async || client.get_task(untimed.as_str()).await.unwrap().text() == "message None";
+    until("the first turn has run", has_run).await;
+    assert_eq!(client.get_task(untimed.as_str()).await.unwrap().status.state, TaskState::Working);
+    let woken = client.send(Message::user("now").with_task_id(&untimed)).await.unwrap();
+    assert_eq!(woken.text(), "message None\nmessage None");
 }

@@ -1,8 +1,11 @@
 //! `serve --exec --json-lines`: the whole request in, and one instruction a line out.
 
+use std::time::Duration;
+
 use a2akit::prelude::*;
-use a2akit::{Role, new_id};
-use serde::Deserialize;
+use a2akit::{Cause, Role, new_id};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::Ending;
@@ -12,6 +15,11 @@ use super::process::Chunk;
 const LINE_BYTES: usize = 32 << 20;
 
 pub(super) fn input(request: &Request) -> Result<String> {
+    let cause = match request.cause() {
+        Cause::Signal => "signal",
+        Cause::Timer => "timer",
+        _ => "message",
+    };
     let input = json!({
         "text": request.text(),
         "message": request.message(),
@@ -19,6 +27,8 @@ pub(super) fn input(request: &Request) -> Result<String> {
         "metadata": request.metadata(),
         "caller": request.caller(),
         "saved": request.saved::<Value>()?,
+        "cause": cause,
+        "signal": request.signal::<Value>()?,
     });
     Ok(format!("{input}\n"))
 }
@@ -37,6 +47,21 @@ enum Line {
     Reject(Words),
     Ask(Words),
     RequireAuth(Words),
+    Wait(Wait),
+}
+
+/// A mistyped key is refused, since it would leave the task waiting with no timer.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Wait {
+    #[serde(default, deserialize_with = "seconds")]
+    after_seconds: Option<Duration>,
+}
+
+fn seconds<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Duration>, D::Error> {
+    let seconds = Option::<f64>::deserialize(json)?;
+    let duration = seconds.map(Duration::try_from_secs_f64).transpose();
+    duration.map_err(|error| D::Error::custom(format_args!("afterSeconds: {error}")))
 }
 
 #[derive(Deserialize)]
@@ -140,6 +165,7 @@ impl JsonLines {
             Line::Reject(words) => Ending::Reject(words.into()),
             Line::Ask(words) => Ending::Ask(words.into()),
             Line::RequireAuth(words) => Ending::RequireAuth(words.into()),
+            Line::Wait(wait) => Ending::Wait(wait.after_seconds),
         });
         Ok(())
     }

@@ -5,6 +5,7 @@ mod output;
 mod process;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use a2akit::Error;
 use a2akit::prelude::*;
@@ -47,6 +48,8 @@ impl Executor for Exec {
             Ending::Reject(message) => work.reject(message),
             Ending::Ask(message) => work.ask(message),
             Ending::RequireAuth(message) => work.require_auth(message),
+            Ending::Wait(None) => work.wait(),
+            Ending::Wait(Some(timer)) => work.wait().wake_after(timer),
         })
     }
 }
@@ -57,6 +60,8 @@ enum Ending {
     Reject(Message),
     Ask(Message),
     RequireAuth(Message),
+    /// Until a message or a signal comes, or this time has passed.
+    Wait(Option<Duration>),
 }
 
 impl Exec {
@@ -89,5 +94,30 @@ impl Exec {
             }
             (_, None) => Ending::Fail(format!("The program was ended by {status}.").into()),
         })
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use a2akit::store::TaskKey;
+    use a2akit::{Agent, AgentCard, Client, Engine};
+    use serde_json::json;
+
+    use super::Exec;
+
+    #[tokio::test]
+    async fn a_signal_runs_the_program_again_with_its_value() {
+        let command = r#"input=$(cat); case $input in
+            *'"cause":"message"'*) echo '{"wait": {}}';;
+            *) printf '{"complete": [{"data": %s}]}' "$input";;
+        esac"#;
+        let exec = Exec { command: command.into(), dir: None, json_lines: true, join: false };
+        let engine = Engine::new(Agent::new(AgentCard::new("Waiter", "Waits"), exec));
+        let client = Client::local(engine.clone()).await.unwrap();
+        let id = client.submit("hi").await.unwrap().as_task().unwrap().id.clone();
+        engine.signal(&TaskKey::new("", "", &id), "once", &json!({"paid": 5})).await.unwrap();
+        let said = client.wait(&id).await.unwrap().status.message.unwrap();
+        let input = said.parts[0].as_data().unwrap();
+        assert_eq!((&input["cause"], &input["signal"]), (&json!("signal"), &json!({"paid": 5})));
     }
 }

@@ -1,12 +1,17 @@
 //! The relaying executor, in front of an upstream on each wire.
 
+mod passing;
+mod saved;
+mod several;
+mod silence;
+
 use std::sync::Arc;
 
 use a2akit::prelude::*;
 use a2akit::{Engine, ListTasksRequest, Relay, Running};
 use tokio::sync::Notify;
 
-use crate::support::{Wire, card, on_every_wire, script, serve, soon, task};
+use crate::support::{Wire, card, eventually, on_every_wire, script, serve, soon, task};
 
 async fn upstream(request: Request, turn: Turn) -> Result<Outcome> {
     let (message, text) = (request.message(), request.text());
@@ -49,16 +54,33 @@ impl Pair {
     async fn of(wire: Wire, agent: Agent) -> Self {
         let server = serve(Server::host(agent)).await;
         let relay = Relay::new(wire.builder().retries(0).connect(server.url()).await.unwrap());
-        let agent = Agent::new(relay.card().with_input_modes(["*/*"]), relay);
+        let agent = Agent::new(relay.card(), relay).accept_any_media();
         let front = Client::local(Engine::new(agent)).await.unwrap();
         Self { behind: Client::connect(server.url()).await.unwrap(), server, front }
     }
 
     async fn their_task(&self) -> Task {
-        let mut tasks = self.behind.list_tasks(ListTasksRequest::default()).await.unwrap().tasks;
-        assert_eq!(tasks.len(), 1);
-        tasks.remove(0)
+        only_task(&self.behind).await
     }
+}
+
+/// Waits until an agent has a task, which must be its only one.
+async fn only_task(agent: &Client) -> Task {
+    let list = async || agent.list_tasks(ListTasksRequest::default()).await.unwrap().tasks;
+    eventually(async || !list().await.is_empty()).await;
+    let mut tasks = list().await;
+    assert_eq!(tasks.len(), 1);
+    tasks.remove(0)
+}
+
+async fn local(executor: impl Executor) -> Client {
+    Client::local(Engine::new(Agent::new(card(), executor))).await.unwrap()
+}
+
+/// Starts a task by a stream, whose first event comes only once the upstream has made its own.
+async fn linked_task(front: &Client, text: &str) -> String {
+    let mut stream = front.stream(text).await.unwrap();
+    stream.next().await.unwrap().unwrap().task_id().unwrap().into()
 }
 
 #[tokio::test]
@@ -137,6 +159,7 @@ async fn a_cancel_reaches_a_running_or_a_paused_upstream() {
             if text == "ask" {
                 pair.front.wait(&id).await.unwrap();
             }
+            pair.their_task().await;
             pair.front.cancel(&id).await.unwrap();
             while pair.their_task().await.status.state != TaskState::Canceled {}
         }
@@ -238,7 +261,7 @@ async fn a_rerun_rejoins_the_upstreams_task() {
         Engine::with_store(agent, store.clone(), settings)
     };
     let first = replica();
-    let id = task(Client::local(first.clone()).await.unwrap().submit("listen").await).id;
+    let id = linked_task(&Client::local(first.clone()).await.unwrap(), "listen").await;
     first.shutdown(std::time::Duration::from_millis(100)).await;
     let second = Client::local(replica()).await.unwrap();
     let theirs = pair.their_task().await.id;
