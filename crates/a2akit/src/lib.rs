@@ -49,7 +49,7 @@ pub use a2akit_core::*;
 #[cfg(feature = "server")]
 pub use a2akit_engine::{
     Agent, AllowedHost, ArtifactWriter, CallerLimits, Cause, Engine, Executor, ExecutorError,
-    MethodCall, Observation, Observer, Outcome, Request, Settings, SignalError, Signaled,
+    MethodCall, Observation, Observer, Outcome, Request, Settings, SignalError, Signaled, Skill,
     TenantMap, Tenants, Turn, TurnScope, Work, store,
 };
 #[cfg(feature = "grpc")]

@@ -41,6 +41,7 @@ pub mod json;
 mod limits;
 mod model;
 mod operation;
+mod question;
 mod service;
 #[doc(hidden)]
 pub mod split;
@@ -69,6 +70,7 @@ pub use fold::{Illegal, apply};
 pub use limits::{Limits, MAX_DEPTH};
 pub use model::*;
 pub use operation::{Answer, Call, Operation};
+pub use question::Question;
 pub use service::{A2aService, EventStream, StreamItem};
 #[doc(hidden)]
 pub use validate::validate_metadata;

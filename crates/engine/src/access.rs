@@ -5,15 +5,33 @@ use std::sync::Arc;
 
 use a2akit_core::{
     AgentCard, Call, Caller, Error, ErrorKind, ExtensionRequest, Message, Operation, Result,
-    SecurityRequirement,
+    SecurityRequirement, Task,
 };
 use http::header::WWW_AUTHENTICATE;
 
 use crate::agent::Parts;
+use crate::task::Progress;
 use crate::{Agent, ExecutorError, Request};
 
 type Scopes = Vec<String>;
 type SkillOf = dyn Fn(&Message) -> Option<String> + Send + Sync;
+
+/// The name of a task's skill in its private state.
+const SAVED_AS: &str = "a2akit/skill";
+
+/// What an agent [made of skills](Agent::with_skills) knows of a message before any turn.
+pub(crate) trait Routing: Send + Sync {
+    fn named_by(&self, message: &Message) -> Option<String>;
+
+    /// The skill of a task whose first message names none.
+    fn default_for(&self, message: &Message) -> Option<String>;
+
+    /// Refuses a first message that has no skill, or that its skill cannot take.
+    fn check(&self, skill: Option<&str>, message: &Message) -> Result<()>;
+
+    /// Why the agent must not be served.
+    fn flaw(&self) -> Option<String>;
+}
 
 #[derive(Clone, Default)]
 pub(crate) struct Access {
@@ -23,6 +41,7 @@ pub(crate) struct Access {
     methods: BTreeMap<String, Scopes>,
     skills: BTreeMap<String, Scopes>,
     skill_of: Option<Arc<SkillOf>>,
+    pub(crate) routing: Option<Arc<dyn Routing>>,
     executor_asks: bool,
     /// Whether any scope is required anywhere.
     guarded: bool,
@@ -69,6 +88,9 @@ impl Agent {
     /// Tells which skill a message is for. The executor must then do what [`Request::skill`] says,
     /// so that a forged hint gets only the skill that it names. A message with no skill, or an
     /// unknown one, needs the scopes of every skill.
+    ///
+    /// A task keeps the skill of its first message. A later message needs that skill's scopes, and
+    /// those of any skill that it names itself.
     pub fn skill_of(
         self,
         skill_of: impl Fn(&Message) -> Option<String> + Send + Sync + 'static,
@@ -104,9 +126,43 @@ impl Agent {
         let (Call::SendMessage(request) | Call::SendStreamingMessage(request)) = call else {
             return Ok(());
         };
-        match self.skill_for(&request.message) {
+        let message = &request.message;
+        if message.task_id.is_none() {
+            return self.allows_task_of(caller, self.first_skill(message));
+        }
+        // The task's own skill is checked once the task is loaded.
+        self.named_skill(message).map_or(Ok(()), |skill| self.allows_skill(caller, &skill))
+    }
+
+    /// A message to a task needs what beginning that task would need now.
+    pub(crate) fn authorize_follow_up(
+        &self,
+        caller: &Caller,
+        task: &Task,
+        progress: &Progress,
+    ) -> Result<()> {
+        if !self.0.access.guarded {
+            return Ok(());
+        }
+        self.allows_task_of(caller, self.task_skill(task, &progress.saved_by_name))
+    }
+
+    /// Refuses a message that would begin a task which no skill can handle.
+    pub(crate) fn check_skill_input(&self, message: &Message) -> Result<()> {
+        match &self.0.access.routing {
+            Some(routing) if message.task_id.is_none() => {
+                routing.check(self.first_skill(message).as_deref(), message)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn allows_task_of(&self, caller: &Caller, skill: Option<String>) -> Result<()> {
+        let access = &self.0.access;
+        match skill {
             Some(skill) => self.allows_skill(caller, &skill),
-            None if access.executor_asks => Ok(()),
+            // A router runs nothing for a task with no skill.
+            None if access.executor_asks || access.routing.is_some() => Ok(()),
             None => self.skills().try_for_each(|skill| self.allows_skill(caller, skill)),
         }
     }
@@ -115,8 +171,28 @@ impl Agent {
         self.card().skills.iter().map(|skill| &skill.id).chain(self.0.access.skills.keys())
     }
 
-    fn skill_for(&self, message: &Message) -> Option<String> {
-        self.0.access.skill_of.as_ref()?(message).filter(|id| self.skills().any(|it| it == id))
+    fn has_skill(&self, id: &str) -> bool {
+        self.skills().any(|it| it == id)
+    }
+
+    fn named_skill(&self, message: &Message) -> Option<String> {
+        let Access { skill_of, routing, .. } = &self.0.access;
+        let by_router = routing.as_ref().and_then(|routing| routing.named_by(message));
+        by_router.or_else(|| skill_of.as_ref()?(message)).filter(|id| self.has_skill(id))
+    }
+
+    /// The skill of the task that `message` begins.
+    fn first_skill(&self, message: &Message) -> Option<String> {
+        self.named_skill(message).or_else(|| self.0.access.routing.as_ref()?.default_for(message))
+    }
+
+    /// The first turn saves the skill, so that a release with other routes moves no task. Until
+    /// that is committed, the first message tells it.
+    fn task_skill(&self, task: &Task, saved: &BTreeMap<String, String>) -> Option<String> {
+        match saved.get(SAVED_AS) {
+            Some(json) => serde_json::from_str(json).ok().filter(|id: &String| self.has_skill(id)),
+            None => self.first_skill(task.history.first()?),
+        }
     }
 
     fn allows_skill(&self, caller: &Caller, id: &str) -> Result<()> {
@@ -128,9 +204,23 @@ impl Agent {
 }
 
 impl Request {
-    /// The skill that [`Agent::skill_of`] found for the message. The caller may use it.
+    /// The task's skill, which [`Agent::skill_of`] or [`Agent::with_skills`] found for its first
+    /// message. If that had none, it is the one that this turn's message names. The caller may use
+    /// it.
     pub fn skill(&self) -> Option<String> {
-        self.agent.skill_for(self.message())
+        let of_task = self.agent.task_skill(self.task(), &self.saved_by_name);
+        // A router's handlers read the first message, so no later one may choose for it.
+        if self.agent.0.access.routing.is_some() {
+            return of_task;
+        }
+        of_task.or_else(|| self.agent.named_skill(self.message()))
+    }
+
+    pub(crate) fn remember_skill(&self) -> crate::Result<()> {
+        match self.is_first_turn().then(|| self.skill()).flatten() {
+            Some(skill) => self.scope.mailbox.save(Some(SAVED_AS), &skill),
+            None => Ok(()),
+        }
     }
 
     /// Checks that the caller may use a skill. Passed on with `?`, a refusal reaches the client as
@@ -139,7 +229,7 @@ impl Request {
     /// A skill that is neither in the public card nor [given scopes](Agent::skill_scopes) is an
     /// internal error, so that a misspelt one opens nothing.
     pub fn use_skill(&self, skill: &str) -> crate::Result<()> {
-        if !self.agent.skills().any(|it| it == skill) {
+        if !self.agent.has_skill(skill) {
             return Err(format!("the agent has no skill {skill:?}").into());
         }
         self.agent.allows_skill(self.caller(), skill).map_err(ExecutorError::refuse)
@@ -194,6 +284,9 @@ impl Parts {
         }
         if self.access.guarded && self.authenticator.is_none() {
             return Some("it requires scopes, and has no authenticator to grant any".into());
+        }
+        if let Some(flaw) = self.access.routing.as_ref().and_then(|routing| routing.flaw()) {
+            return Some(flaw);
         }
         if let Some(flaw) = self.methods.iter().find_map(|(name, method)| method.flaw(name)) {
             return Some(flaw);

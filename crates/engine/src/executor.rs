@@ -46,6 +46,8 @@ pub struct Outcome {
     pub(crate) ending: Ending,
     pub(crate) metadata: Metadata,
     pub(crate) timer: Option<Duration>,
+    /// Whether the task is to wait as it did before the turn.
+    pub(crate) repeats_pause: bool,
 }
 
 impl Outcome {
@@ -65,7 +67,7 @@ impl Outcome {
 
 impl Ending {
     pub(crate) fn into_outcome(self) -> Outcome {
-        Outcome { ending: self, metadata: Metadata::new(), timer: None }
+        Outcome { ending: self, metadata: Metadata::new(), timer: None, repeats_pause: false }
     }
 }
 

@@ -33,6 +33,7 @@ mod methods;
 mod misuse;
 mod observer;
 mod ops;
+mod pause;
 mod quota;
 mod request;
 mod run;
@@ -45,6 +46,7 @@ mod tenant_map;
 #[cfg(test)]
 mod tests;
 mod turn;
+mod typed;
 
 pub use agent::{Agent, Tenants};
 pub use artifact::ArtifactWriter;
@@ -62,3 +64,4 @@ pub use signal::{SignalError, Signaled};
 pub use task::Cause;
 pub use tenant_map::TenantMap;
 pub use turn::{Turn, Work};
+pub use typed::Skill;

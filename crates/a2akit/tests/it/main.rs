@@ -26,4 +26,5 @@ mod store_faults;
 mod support;
 mod timeouts;
 mod turns;
+mod typed;
 mod wire_memory;

@@ -62,6 +62,11 @@ impl Part {
         Content::Data(data.into()).into()
     }
 
+    /// Structured data, from any value that serde can write as JSON.
+    pub fn json(data: &impl Serialize) -> Result<Self, serde_json::Error> {
+        serde_json::to_value(data).map(Self::data)
+    }
+
     /// Sets the file name.
     pub fn with_filename(mut self, filename: impl Into<String>) -> Self {
         self.filename = Some(filename.into());

@@ -31,11 +31,13 @@ impl Incoming {
         let key = self.watch.key().clone();
         for _ in 0..TRIES {
             let mut loaded = engine.load_listed(&key).await?;
+            let progress = Progress::decode(&key, loaded.peeked.progress.as_ref())?;
+            let caller = &self.origin.context.caller;
+            self.agent.authorize_follow_up(caller, loaded.task.current(), &progress)?;
             if let Some(number) = self.number_if_repeated(loaded.task.current()) {
                 let number = number.min(loaded.peeked.head.messages);
                 return Ok(self.rejoin(loaded, number));
             }
-            let progress = Progress::decode(&key, loaded.peeked.progress.as_ref())?;
             let context_id = loaded.task.context_id().to_owned();
             let seen = engine.seen(&key, &context_id, loaded.peeked.head, &progress);
             self.check_follow_up(&seen)?;

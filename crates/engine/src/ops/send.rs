@@ -85,6 +85,7 @@ impl Op<'_> {
         if !self.agent.0.accepts_any_media {
             media::check_input(self.agent.card(), &message)?;
         }
+        self.agent.check_skill_input(&message)?;
         let id_of_message = || {
             ids::of_message(&self.context.tenant, &self.context.caller.subject, &message.message_id)
         };

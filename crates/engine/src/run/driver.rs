@@ -13,6 +13,7 @@ use tracing::Instrument;
 use super::writer::{After, Rules, Writer};
 use super::{Inputs, Mailbox, Origin, Slot, run_cancel_hook};
 use crate::executor::Refusal;
+use crate::pause::{self, Pause};
 use crate::shared::Shared;
 use crate::store::TaskKey;
 use crate::task::{Cause, Ending, Progress};
@@ -173,7 +174,12 @@ async fn execute(
 ) {
     let timeout = agent.0.timeout;
     request.scope.deadline = timeout.and_then(|it| std::time::Instant::now().checked_add(it));
-    let turn = async { agent.0.executor.execute(*request, Turn(mailbox.clone())).await };
+    let turn = async {
+        request.remember_skill()?;
+        let earlier = Pause::before(&request);
+        let result = agent.0.executor.execute(*request, Turn(mailbox.clone())).await;
+        pause::settle(result, earlier, mailbox)
+    };
     let mut turn = pin!(AssertUnwindSafe(turn).catch_unwind());
     let timed_out = async {
         tokio::time::sleep(timeout.unwrap_or(Duration::MAX)).await;
