@@ -3,6 +3,7 @@
 
 pub mod calculator;
 pub mod checkout;
+pub mod expenses;
 pub mod inventory;
 pub mod llm_agent;
 pub mod orchestrator;
@@ -29,5 +30,6 @@ mod guides {
         Orchestration: "docs/orchestration.md",
         Security: "docs/security.md",
         Waiting: "docs/waiting.md",
+        TypedInput: "docs/typed-input.md",
     }
 }

@@ -2,6 +2,7 @@
 
 mod calculator;
 mod checkout;
+mod expenses;
 mod hello;
 mod llm_agent;
 mod orchestrator;

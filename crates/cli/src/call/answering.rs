@@ -1,13 +1,18 @@
 //! Answering an agent's question, in the form that it takes an answer.
 //!
 //! Most agents take text. Strands and Google ADK ask with a data part, and refuse any answer but a
-//! data part that names the question.
+//! data part that names the question. A question with a schema takes data that fits it.
 
-use a2akit::{Part, Task};
+use a2akit::{Part, Question, Task};
 use serde_json::{Value, json};
+
+use super::form;
 
 /// The part that answers the task's question with `reply`. Of several questions it answers the first.
 pub(crate) fn part(task: &Task, reply: &str) -> Part {
+    if let Some(answer) = Question::of(task).and_then(|question| form::answer(&question, reply)) {
+        return answer;
+    }
     let mut asked = task.status.message.iter().flat_map(|message| &message.parts);
     let as_data = asked.find_map(|part| for_strands(part, reply).or_else(|| for_adk(part, reply)));
     as_data.unwrap_or_else(|| Part::text(reply))
@@ -19,7 +24,10 @@ pub(super) fn flags(task: &Task) -> Vec<(&'static str, String)> {
     if !task.context_id.is_empty() {
         flags.push(("--context-id", task.context_id.clone()));
     }
-    let answer = part(task, "REPLY");
+    let answer = match Question::of(task) {
+        Some(question) => form::blank(&question),
+        None => part(task, "REPLY"),
+    };
     flags.push(match answer.as_data() {
         Some(data) => ("--data", data.to_string()),
         None => ("--text", "REPLY".into()),

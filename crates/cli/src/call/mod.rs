@@ -4,6 +4,7 @@ pub(crate) mod answering;
 pub(crate) mod credentials;
 pub(crate) mod failure;
 pub(crate) mod follow;
+mod form;
 mod hint;
 mod insecure;
 mod limits;

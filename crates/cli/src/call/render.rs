@@ -1,10 +1,12 @@
 //! Tasks, messages and events as text: a `Label: value` a line, and blocks for content.
 
-use a2akit::{Artifact, Content, Message, Metadata, Part, Role, Task, TaskState, TaskStatus};
+use a2akit::{
+    Artifact, Content, Message, Metadata, Part, Question, Role, Task, TaskState, TaskStatus,
+};
 use anstyle::AnsiColor;
 
-use super::Session;
 use super::shown::{Progress, Shown};
+use super::{Session, form};
 
 /// The key of the block that progress messages run together in.
 const PROGRESS: &str = "\0progress";
@@ -135,6 +137,11 @@ impl Session {
         let name = part.filename.as_deref().unwrap_or("(no name)");
         let kind = part.media_type.as_deref().unwrap_or("no media type");
         match &part.content {
+            _ if let Some(question) = Question::in_part(part) => {
+                self.terminal.settle();
+                self.terminal.block(key, labelled.then_some("Fields"), &form::describe(&question));
+                self.terminal.settle();
+            }
             Content::Text(text) => self.terminal.block(key, labelled.then_some(text_label), text),
             Content::Raw(bytes) => {
                 self.terminal.field("File", format_args!("{name} ({kind}, {} bytes)", bytes.len()));

@@ -10,6 +10,7 @@ mod demo_server;
 #[cfg(unix)]
 mod durability;
 mod exec;
+mod forms;
 mod gateway;
 mod interop;
 #[cfg(unix)]
