@@ -67,6 +67,11 @@ frameworks *flags:
 bench *rows:
     PYTHONPATH=bench python3 -m runner "$@"
 
+# Put well-behaved and ill-behaved callers on a server with a memory budget; `just stress --help` lists the flags
+[positional-arguments]
+stress *flags:
+    PYTHONPATH=bench python3 -m stress "$@"
+
 # Run the conformance suite against the reference agent and our client; reports go to target/conformance
 conformance *flags:
     #!/usr/bin/env bash

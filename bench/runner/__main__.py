@@ -1,18 +1,24 @@
 """The command line of `just bench`."""
 
 import argparse
-import resource
 import shutil
-import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import binaries, memory, report, speed, stores
+from . import binaries, memory, report, speed, stores, waiting
 from .lines import Line
-from .servers import Failure
+from .servers import Failure, prepare_process
 
-ROWS: dict[str, Callable[[], Iterator[Line]]] = {
+Rows = dict[str, Callable[[], Iterator[Line]]]
+
+# These need only the a2akit binary.
+ROWS_WITHOUT_PEERS: Rows = {
+    "queue-start": waiting.queue_start,
+    "queue-idle": waiting.queue_idle,
+    "timers": waiting.timers,
+}
+ROWS: Rows = {
     "send": speed.send,
     "chunk": speed.chunk,
     "latency": speed.latency,
@@ -25,6 +31,7 @@ ROWS: dict[str, Callable[[], Iterator[Line]]] = {
     "list-memory": stores.list_memory,
     "list-sqlite": stores.list_sqlite,
     "list-postgres": stores.list_postgres,
+    **ROWS_WITHOUT_PEERS,
 }
 
 
@@ -42,19 +49,19 @@ def arguments() -> argparse.Namespace:
     parsed = parser.parse_args()
     if unknown := [name for name in parsed.rows if name not in ROWS]:
         parser.error(f"no row is named {unknown[0]}; the rows are {', '.join(ROWS)}")
-    if not shutil.which("h2load"):
+    parsed.needs_peers = any(name not in ROWS_WITHOUT_PEERS for name in parsed.rows or ROWS)
+    if parsed.needs_peers and not shutil.which("h2load"):
         parser.error("h2load is not installed; on Debian: apt-get install nghttp2-client")
     return parsed
 
 
 def main() -> int:
     options = arguments()
-    # An exit unwinds, and so stops the servers.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    prepare_process()
     if not options.no_build:
-        binaries.build()
+        binaries.build_a2akit()
+        if options.needs_peers:
+            binaries.build_the_rest()
     if options.build_only:
         return 0
     table, broken = [], False

@@ -10,6 +10,7 @@ from pathlib import Path
 BENCH = Path(__file__).resolve().parent.parent
 ROOT = BENCH.parent
 BIN = BENCH / "target" / "bin"
+CLI = ("--package", "a2akit-cli", "--bin", "a2akit")
 PYTHON = Path(os.environ.get("A2AKIT_INTEROP_DIR", ROOT / "target/interop")) / "python-1.0/bin"
 
 
@@ -25,14 +26,16 @@ def cargo(workspace: Path, *arguments: str, suffix: str = "") -> None:
             shutil.copy(executable, copy)
 
 
-def build() -> None:
+def build_a2akit() -> None:
     BIN.mkdir(parents=True, exist_ok=True)
+    cargo(ROOT, *CLI)
+
+
+def build_the_rest() -> None:
     # Each package is built alone, so that none turns on features of another's dependencies.
     cargo(BENCH, "--package", "a2akit-bench")
-    cli = ("--package", "a2akit-cli", "--bin", "a2akit")
-    cargo(ROOT, *cli)
     cargo(BENCH, "--package", "host")
     manifest = tomllib.loads((ROOT / "crates/cli/Cargo.toml").read_text())
     features = ",".join(set(manifest["features"]["default"]) - {"mimalloc"})
-    cargo(ROOT, *cli, "--no-default-features", "--features", features, suffix="-system")
+    cargo(ROOT, *CLI, "--no-default-features", "--features", features, suffix="-system")
     subprocess.run([ROOT / "interop/install.sh"], check=True)

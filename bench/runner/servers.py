@@ -3,8 +3,11 @@
 import json
 import os
 import re
+import resource
 import select
+import signal
 import subprocess
+import sys
 import tempfile
 import time
 import urllib.request
@@ -12,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .binaries import BENCH, BIN, PYTHON, ROOT
 
@@ -33,6 +36,14 @@ class Failure(Exception):
     """A server gave a wrong reply, or none in time."""
 
 
+def prepare_process() -> None:
+    """Lets this process, and the servers that it starts, open many sockets and stop cleanly."""
+    # An exit unwinds, and so stops the servers.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+
+
 def pinned(core: int, *command: object) -> list[str]:
     return ["taskset", "--cpu-list", str(core), *map(str, command)]
 
@@ -40,6 +51,7 @@ def pinned(core: int, *command: object) -> list[str]:
 @contextmanager
 def scratch() -> Iterator[Path]:
     """A folder on the project's disk, since /tmp may be in memory."""
+    (BENCH / "target").mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=BENCH / "target") as folder:
         yield Path(folder)
 
@@ -75,9 +87,12 @@ class Server:
 
 
 @contextmanager
-def launch(*command: object, core: int = SERVER_CORE) -> Iterator[Server]:
-    """Runs a server whose first line holds its address."""
-    with subprocess.Popen(pinned(core, *command), stdout=subprocess.PIPE, text=True) as process:
+def launch(
+    *command: object, core: int | None = SERVER_CORE, log: IO[str] | None = None
+) -> Iterator[Server]:
+    """Runs a server whose first line holds its address. With no `core`, it may use any."""
+    words = list(map(str, command)) if core is None else pinned(core, *command)
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=log, text=True) as process:
         try:
             assert process.stdout
             ready, _, _ = select.select([process.stdout], [], [], 60)

@@ -86,7 +86,8 @@ async fn deliver(
         let context_id = engine.context_id(key).await?;
         let seen = engine.seen(key, &context_id, head, &progress);
         let note = Note::Signal { id: id.clone(), value: value.clone() };
-        let entry = Entry::silent(key.id(), &context_id, note);
+        let mut entry = Entry::silent(key.id(), &context_id, note);
+        entry.make_unique();
         engine.check_inbox(&seen)?;
         let limit = engine.settings.task_bytes;
         if head.bytes + entry.content_size() > limit {

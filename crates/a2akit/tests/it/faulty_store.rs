@@ -17,6 +17,8 @@ pub(crate) enum Fault {
     Unacknowledged,
     /// It is stored, and returns only when [`FaultyStore::release`] is notified.
     Slow,
+    /// It fails only when [`FaultyStore::release`] is notified, and nothing is stored.
+    SlowlyLost,
 }
 
 #[derive(Default)]
@@ -55,6 +57,10 @@ impl Store for FaultyStore {
         let fault = self.due();
         if let Some(Fault::Lost(kind)) = fault {
             return failure(kind);
+        }
+        if let Some(Fault::SlowlyLost) = fault {
+            self.release.notified().await;
+            return failure(ErrorKind::Unavailable);
         }
         let head = self.inner.commit(commit).await?;
         match fault {

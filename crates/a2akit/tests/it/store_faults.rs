@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit::prelude::*;
-use a2akit::{Running, Settings};
+use a2akit::store::TaskKey;
+use a2akit::{A2aService, CallContext, Engine, Running, SendMessageRequest, Settings};
 
 use crate::faulty_store::{Fault, FaultyStore};
 use crate::support::*;
@@ -109,4 +110,33 @@ async fn nothing_reaches_a_client_before_its_commit_returns() {
     assert!(tokio::time::timeout(Duration::from_millis(100), stream.next()).await.is_err());
     store.release.notify_one();
     assert_eq!(soon(stream.finish()).await.unwrap().text(), "ab");
+}
+
+#[tokio::test]
+async fn a_lost_signal_does_not_take_its_twin_for_its_own_commit() {
+    async fn until_canceled(_: Request, turn: Turn) -> Result<Outcome> {
+        let work = turn.start().await?;
+        work.canceled().await;
+        Ok(work.complete())
+    }
+    let store = FaultyStore::new();
+    let agent = Agent::new(card(), until_canceled);
+    let engine = Engine::with_store(agent, store.clone(), Settings::default());
+    let mut request = SendMessageRequest::from("work");
+    request.configuration.return_immediately = true;
+    let sent = engine.send_message(CallContext::default(), request).await.unwrap().value;
+    let key = TaskKey::new("", "", &sent.as_task().unwrap().id);
+
+    store.plan(0, Fault::SlowlyLost);
+    let twin = async {
+        while !store.has_struck() {
+            tokio::task::yield_now().await;
+        }
+        let delivered = engine.signal(&key, "approval", &true).await;
+        store.release.notify_one();
+        delivered
+    };
+    let (lost, delivered) = tokio::join!(engine.signal(&key, "approval", &true), twin);
+    assert!(delivered.is_ok());
+    assert!(lost.is_err(), "{lost:?}");
 }

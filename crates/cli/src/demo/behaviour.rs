@@ -7,8 +7,13 @@ use a2akit::{Message, Part};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Behaviour {
     Echo,
-    Stream { chunks: usize, gap: Duration },
+    Stream {
+        chunks: usize,
+        gap: Duration,
+    },
     Sleep(Duration),
+    /// Leaves the task waiting for a timer, and completes it in its next turn.
+    Wait(Duration),
     Panic,
     Complete,
     MessageResponse,
@@ -69,6 +74,8 @@ fn own(text: &str) -> Option<Behaviour> {
         Some(Behaviour::Stream { chunks: chunks.try_into().ok()?, gap: Duration::from_millis(gap) })
     } else if let Some(rest) = text.strip_prefix("sleep:") {
         Some(Behaviour::Sleep(Duration::from_millis(number(rest)?.0)))
+    } else if let Some(rest) = text.strip_prefix("wait:") {
+        Some(Behaviour::Wait(Duration::from_millis(number(rest)?.0)))
     } else {
         text.starts_with("panic").then_some(Behaviour::Panic)
     }

@@ -20,6 +20,10 @@ pub(super) async fn execute(request: Request, turn: Turn) -> Result<Outcome> {
         }
         Behaviour::Stream { chunks, gap } => stream(&work, chunks, gap).await?,
         Behaviour::Sleep(time) => _ = tokio::time::timeout(time, work.canceled()).await,
+        Behaviour::Wait(time) if request.is_first_turn() => {
+            return Ok(work.wait().wake_after(time));
+        }
+        Behaviour::Wait(_) => {}
         Behaviour::LongRunning => {
             _ = tokio::time::timeout(Duration::from_secs(1), work.canceled()).await;
             // ACTS expects an artifact of this behaviour.

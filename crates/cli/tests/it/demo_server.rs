@@ -106,6 +106,7 @@ async fn each_stream_has_its_updates_and_takes_at_least_its_time() {
         ("stream:0", &[], "Completed", 0),
         ("stream:3:100", &chunks.each_ref().map(String::as_str), "Completed", 200),
         ("sleep:200", &[], "Completed", 200),
+        ("wait:200", &["Working", "Working"], "Completed", 200),
         ("tck-long-running", &["Done"], "Completed", 1000),
         ("tck-stream-basic", &["Generated text content"], "Completed", 0),
         ("tck-stream-chunked", &["Generated ", "text ", "content"], "Completed", 0),

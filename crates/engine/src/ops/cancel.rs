@@ -57,7 +57,9 @@ async fn commit_cancel(
         let context_id = engine.context_id(&key).await?;
         let seen = engine.seen(&key, &context_id, head, &progress);
         let needs_hook = seen.needs_cancel_hook();
-        match engine.commit_and_publish(&watch, seen.cancel()).await {
+        let mut commit = seen.cancel();
+        commit.entries[0].make_unique();
+        match engine.commit_and_publish(&watch, commit).await {
             Ok(_) => {
                 engine.tickets.forget(&head, &progress);
                 if needs_hook {

@@ -42,6 +42,9 @@ pub(crate) enum Note {
     SentBy(StoredCall),
     /// The entry is a signal from the host. `value` is JSON text.
     Signal { id: String, value: String },
+    /// A random number. After a failed commit a replica looks for its entries in the log, and must
+    /// not take another call's equal entry for its own.
+    Nonce(i64),
     /// The entry only adds to the task's metadata.
     Metadata(Metadata),
     /// The executor replied with this status message, and never started the task.
@@ -82,6 +85,18 @@ impl Entry {
         Self::new(event, None).with_note(note)
     }
 
+    /// Makes the entry unlike any other call's. See [`Note::Nonce`].
+    pub(crate) fn make_unique(&mut self) {
+        let nonce: i64 = rand::random();
+        if self.note.is_none() {
+            self.note = Some(Arc::new(Note::Nonce(nonce)));
+        } else if self.is_silent()
+            && let Event::StatusUpdate(unseen) = Arc::make_mut(&mut self.event)
+        {
+            unseen.metadata.insert("nonce".into(), nonce.to_string().into());
+        }
+    }
+
     pub(crate) fn with_note(self, note: Note) -> Self {
         Self { note: Some(Arc::new(note)), ..self }
     }
@@ -110,7 +125,7 @@ impl Entry {
             Some(Note::Signal { id, value }) => (id.len() + value.len()) as u64,
             Some(Note::Metadata(metadata)) => metadata.content_size(),
             Some(Note::SentBy(call)) => call.metadata.content_size(),
-            Some(Note::Replied | Note::Refused(_)) | None => 0,
+            Some(Note::Nonce(_) | Note::Replied | Note::Refused(_)) | None => 0,
         };
         self.event.content_size() + noted
     }
@@ -182,7 +197,7 @@ impl Weight for Note {
             }
             Self::Signal { id, value } => id.heap_weight() + value.heap_weight(),
             Self::Metadata(metadata) => metadata.heap_weight(),
-            Self::Replied => 0,
+            Self::Nonce(_) | Self::Replied => 0,
             Self::Refused(error) => error.message.heap_weight() + error.details.heap_weight(),
         }
     }
