@@ -133,14 +133,7 @@ impl Follower {
                 break;
             }
         }
-        let key = self.watch.key();
-        let loaded = Box::pin(self.engine.load_listed(key)).await.map_err(|error| {
-            // Not rate limited, which would say that nothing had run.
-            let problem =
-                format!("task {:?} has run, so get it later: {}", key.id(), error.message());
-            Error::new(ErrorKind::Unavailable, problem)
-        })?;
-        Ok(loaded.task.into_recent(None).into())
+        Ok(Box::pin(self.engine.load_changed(self.watch.key())).await?.into())
     }
 
     /// `first`, which is the task as of this cursor, and then every later event.

@@ -5,7 +5,7 @@ mod held;
 
 use std::time::Duration;
 
-use a2akit_core::{Charge, Error, Event, Result};
+use a2akit_core::{Charge, Error, ErrorKind, Event, Result, Task};
 
 pub(crate) use self::cache::{Cached, TaskCache};
 pub(crate) use self::held::{Bookmark, HeldTask};
@@ -35,6 +35,17 @@ impl Shared {
     pub(crate) async fn load_listed(&self, key: &TaskKey) -> Result<Loaded> {
         let peeked = self.peek_listed(key).await?;
         self.load(key, peeked, PATIENCE).await
+    }
+
+    /// The task that answers a call which has changed it. The error is never "rate limited", which
+    /// would say that nothing was done.
+    pub(crate) async fn load_changed(&self, key: &TaskKey) -> Result<Task> {
+        let loaded = self.load_listed(key).await.map_err(|error| {
+            let (id, cause) = (key.id(), error.message());
+            let problem = format!("the call was made, but {cause}; read task {id} later");
+            Error::new(ErrorKind::Unavailable, problem).with_retry_after(PATIENCE)
+        })?;
+        Ok(loaded.task.into_recent(None))
     }
 
     /// The task that was just peeked at, as it was then or later.

@@ -35,7 +35,7 @@ impl Op<'_> {
                 return Err(Error::new(ErrorKind::TaskNotCancelable, problem));
             }
         }
-        Ok(engine.load_listed(&key).await?.task.into_recent(None))
+        engine.load_changed(&key).await
     }
 }
 

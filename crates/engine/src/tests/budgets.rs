@@ -42,6 +42,22 @@ async fn running_turns_fill_only_their_callers_share_and_give_it_back() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_cancel_whose_answer_does_not_fit_says_that_it_was_made() {
+    let engine = within(32, agent(script));
+    let sender = Sender::of(&engine).subject("greedy");
+    let id = sender.submit(heavy("hold")).await;
+    let mut hoard = engine.settings().budget.account("", "greedy").empty_charge();
+    hoard.force(16 * MIB as u64);
+
+    let canceling = engine.cancel_task(sender.context.clone(), CancelTaskRequest::new(&id));
+    let error = canceling.await.unwrap_err();
+    assert_eq!((error.kind(), error.retry_after().is_some()), (ErrorKind::Unavailable, true));
+    assert!(error.message().starts_with("the call was made") && error.message().contains(&id));
+    drop(hoard);
+    assert_eq!(sender.state(&id).await, Canceled);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_queued_turn_holds_none_of_its_message() {
     for is_shared in [false, true] {
         let one_slot = agent(script).concurrency(1, 100);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use a2akit_core::*;
 use a2akit_engine::store::Store;
-use a2akit_engine::{Engine, Request, Settings, Turn};
+use a2akit_engine::{Agent, Engine, Request, Settings, Turn};
 use a2akit_sql::{SqlOptions, SqlStore};
 use futures_util::future::join_all;
 use sqlx::{Connection, Executor, SqliteConnection};
@@ -19,7 +19,8 @@ on_postgres!(
     service_returns_with_the_database,
     a_commit_whose_reply_is_lost_counts_once,
     a_frozen_replica_gives_up_its_locks,
-    a_living_owner_keeps_its_task_through_an_outage,
+    an_owner_keeps_its_task_through_an_outage_within_its_lease,
+    an_outage_past_the_lease_stops_the_executor_and_fails_its_task,
 );
 
 fn impatient() -> SqlOptions {
@@ -156,27 +157,40 @@ async fn a_frozen_replica_gives_up_its_locks() {
     assert_eq!(done.unwrap().status.state, TaskState::Completed);
 }
 
-async fn a_living_owner_keeps_its_task_through_an_outage() {
-    const LEASE: Duration = Duration::from_secs(8);
-    let database = Database::new(Kind::Postgres).await;
-    let relays = [Relay::to(&database.address).await, Relay::to(&database.address).await];
-    let replica = async |relay: &Relay| {
-        let mut settings = Settings::default();
-        settings.lease = LEASE;
-        let store = SqlStore::open(&relay.address).await.unwrap();
-        Engine::with_store(agent(execute), Arc::new(store), settings)
-    };
-    let (owner, other) = (replica(&relays[0]).await, replica(&relays[1]).await);
-    let id = submit(&owner, "wait").await;
-    relays.iter().for_each(|relay| relay.set(Mode::Down));
-    let store = database.open(SqlOptions::default()).await;
-    eventually(async || !store.expired(1).await.unwrap().is_empty()).await;
+async fn replica_through(relay: &Relay, agent: Agent, lease: Duration) -> Engine {
+    let mut settings = Settings::default();
+    settings.lease = lease;
+    Engine::with_store(agent, Arc::new(SqlStore::open(&relay.address).await.unwrap()), settings)
+}
 
-    // The other replica is back first, and has a round of recovery in which to do harm.
-    relays[1].set(Mode::Working);
-    eventually(async || get(&other, &id).await.is_ok()).await;
-    tokio::time::sleep(Duration::from_millis(1500)).await;
-    relays[0].set(Mode::Working);
-    let done = send(&other, Message::user("alive").with_task_id(&id)).await.unwrap();
+async fn an_owner_keeps_its_task_through_an_outage_within_its_lease() {
+    let relay = Relay::to(&Database::new(Kind::Postgres).await.address).await;
+    let owner = replica_through(&relay, agent(execute), Duration::from_secs(18)).await;
+    let id = submit(&owner, "wait").await;
+    relay.set(Mode::Down);
+    // Long enough to miss the first renewal.
+    tokio::time::sleep(Duration::from_secs(7)).await;
+    relay.set(Mode::Working);
+    eventually(async || owner.ready().await.is_ok() && get(&owner, &id).await.is_ok()).await;
+    let done = send(&owner, Message::user("alive").with_task_id(&id)).await.unwrap();
     assert_eq!((done.status.state, done.text().as_str()), (TaskState::Completed, "alive"));
+}
+
+async fn an_outage_past_the_lease_stops_the_executor_and_fails_its_task() {
+    let relay = Relay::to(&Database::new(Kind::Postgres).await.address).await;
+    let stopped = Arc::new(Notify::new());
+    let tell = stopped.clone();
+    let hold = move |_: Request, turn: Turn| async move {
+        let work = turn.start().await?;
+        work.canceled().await;
+        tell.notify_one();
+        Ok(work.complete())
+    };
+    let owner = replica_through(&relay, agent(hold), Duration::from_secs(4)).await;
+    let id = submit(&owner, "go").await;
+    relay.set(Mode::Down);
+    soon(stopped.notified()).await;
+    relay.set(Mode::Working);
+    let has_failed = |task: Task| task.status.state == TaskState::Failed;
+    eventually(async || get(&owner, &id).await.is_ok_and(has_failed)).await;
 }
