@@ -9,7 +9,10 @@
 use std::io::Write;
 use std::sync::{Arc, LazyLock};
 
-use a2akit_core::{A2aService, AgentCard, Answer, Budget, Call, CallContext, Error, Event, Limits, Reply, Result, SendMessageResponse, StreamItem, async_trait};
+use a2akit_core::{
+    A2aService, AgentCard, Answer, Budget, Call, CallContext, Error, Event, Limits, Reply, Result,
+    SendMessageResponse, StreamItem, async_trait,
+};
 use a2akit_fuzz::{expand, split_at_first};
 use axum::Router;
 use axum::body::{Body, to_bytes};

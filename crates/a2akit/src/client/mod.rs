@@ -148,7 +148,12 @@ impl Client {
             }
             Err(error) if self.takes_only_streams(&error) => {
                 self.options.tolerance.forgive("an agent that takes only streaming sends")?;
-                self.send_by_following(request, deadline).await
+                let followed = self.send_by_following(request, deadline).await;
+                // If both ways are refused, the caller hears about the one that it asked for.
+                followed.map_err(|second| match second.kind() {
+                    ErrorKind::MethodNotFound | ErrorKind::UnsupportedOperation => error,
+                    _ => second,
+                })
             }
             Err(error) => Err(error),
         }

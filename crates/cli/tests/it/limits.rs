@@ -85,7 +85,7 @@ async fn each_flag_for_a_caller_or_a_tenant_acts() {
         let error = loop {
             match client.stream("tck-cancel").await {
                 Ok(stream) if open.len() < 100 => open.push(stream),
-                outcome => break outcome.err().expect(cause),
+                outcome => break outcome.expect_err(cause),
             }
         };
         assert!(error.message().contains(cause) && error.retry_after().is_some(), "{error}");

@@ -71,7 +71,10 @@ async fn reply(account: &Account, operation: Operation, bytes: usize) -> Result<
     let mut task = Task::default();
     task.id = "t-1".into();
     task.history.push(Message::user("x".repeat(bytes)));
-    let write = |answer, out: &mut Vec<u8>| Ok(serde_json::to_writer(out, &answer).unwrap());
+    let write = |answer, out: &mut Vec<u8>| {
+        serde_json::to_writer(out, &answer).unwrap();
+        Ok(())
+    };
     let answer = Answer::Sent(SendMessageResponse::Task(task));
     meter(account).reply(Some(operation)).encode(answer, write).await
 }

@@ -65,6 +65,17 @@ async fn a_refusal_of_a_plain_send_is_followed_by_one_stream() {
 }
 
 #[tokio::test]
+async fn an_agent_that_refuses_both_ways_gives_its_first_error() {
+    let agent = StandIn::new(|method, _| match method {
+        "SendMessage" => error(-32601),
+        _ => error(-32004),
+    });
+    let agent = agent.await;
+    let client = Client::connect(&agent.url).await.unwrap();
+    assert_eq!(client.send("hi").await.unwrap_err().peer_code(), Some(-32601));
+}
+
+#[tokio::test]
 async fn a_stream_that_may_have_run_is_never_sent_again() {
     let failures: [fn() -> axum::response::Response; 5] = [
         || error(-32603),
