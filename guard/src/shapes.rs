@@ -16,9 +16,19 @@ const HIDDEN_VARIANT: &str = "a hidden variant";
 pub(crate) fn of(listing: &PublicApi, docs: &Crate) -> Shapes {
     let shape = |listed: &public_api::PublicItem| {
         let item = docs.index.get(&listed.id())?;
-        Some((listed.to_string(), demands(item, docs)?))
+        Some((without_private_tuple(&listed.to_string()), demands(item, docs)?))
     };
     listing.items().filter_map(shape).collect()
+}
+
+/// No program can tell a tuple of private fields from a struct of them, so both get one line.
+pub(crate) fn without_private_tuple(line: &str) -> String {
+    let tuple = line.strip_suffix(')').and_then(|line| line.rsplit_once('('));
+    let is_private = |fields: &str| fields.split(", ").all(|field| field == "_");
+    match tuple {
+        Some((name, fields)) if name.contains("pub struct ") && is_private(fields) => name.into(),
+        _ => line.into(),
+    }
 }
 
 pub(crate) fn breaks(old: &Shapes, new: &Shapes) -> Vec<String> {
@@ -42,6 +52,9 @@ fn demands(item: &Item, docs: &Crate) -> Option<BTreeSet<String>> {
         ItemEnum::Struct(it) => match &it.kind {
             StructKind::Plain { fields, has_stripped_fields } => {
                 (fields, has_stripped_fields.then_some(PRIVATE_FIELD))
+            }
+            StructKind::Tuple(fields) if fields.contains(&None) => {
+                return Some(BTreeSet::from([PRIVATE_FIELD.into()]));
             }
             // A tuple's fields are in its line, but a unit's line is that of a struct with fields.
             StructKind::Unit | StructKind::Tuple(_) => return Some(BTreeSet::new()),
