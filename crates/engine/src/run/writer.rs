@@ -238,7 +238,10 @@ impl Writer {
         let head = loop {
             let error = match self.engine.commit(&commit).await {
                 Ok(head) => break head,
-                Err(CommitError::Failed(error)) if self.creation.is_some() => {
+                // The sender of a new task is told at once, unless it may have seen the task.
+                Err(CommitError::Failed(error))
+                    if self.creation.is_some() && !self.watch.has_entries() =>
+                {
                     return Err(Halt::Store(error));
                 }
                 Err(CommitError::Failed(error)) => error,
@@ -371,7 +374,8 @@ impl Writer {
 
     /// The head after a commit that the log shows, though the store never confirmed it.
     fn head_after(&self, commit: &Commit) -> Result<Head, Halt> {
-        let head = commit.advance(Some(&self.head), 0).map_err(|_| Halt::TakenOver)?;
+        let before = self.creation.is_none().then_some(&self.head);
+        let head = commit.advance(before, 0).map_err(|_| Halt::TakenOver)?;
         self.engine.after_commit(&commit.key, &head);
         Ok(head)
     }

@@ -139,6 +139,11 @@ impl Watch {
         self.task.publish(sequence, Vec::new(), None);
     }
 
+    /// Whether this process has heard of any entry in the log.
+    pub(crate) fn has_entries(&self) -> bool {
+        self.task.latest.lock().sequence > 0
+    }
+
     /// Hands the entries of a commit, which end at `sequence`, to the readers.
     pub(crate) fn publish(&self, sequence: u64, entries: Vec<Entry>, charge: Option<Charge>) {
         self.task.publish(sequence, entries, charge);

@@ -59,6 +59,14 @@ fn the_engine_keeps_its_promises_under_faults() {
     assert!(failed.is_empty(), "replay the first with A2AKIT_SEED={}", failed[0]);
 }
 
+/// A new task's first commit is stored but not confirmed, and its sender sees the task.
+#[test]
+fn rare_races_stay_mended() {
+    for seed in [2051, 2298] {
+        assert_eq!(simulate(seed).violations, [""; 0], "seed {seed}");
+    }
+}
+
 #[test]
 fn a_seed_replays() {
     for seed in 0..20 {

@@ -90,11 +90,13 @@ fn could_not_be_stored(Case { record, number, .. }: &Case, failure: &Committed) 
     troubles.any(|it| it.process == failure.process && it.kind == TroubleKind::WritePanics(*number))
 }
 
-/// Whether the task's turn was queued and had not begun.
+/// Whether the task's turn was queued and had not begun. A task that is not listed yet was given a
+/// slot and never queued, so no other replica can know that its executor had not begun.
 fn waits_for_a_slot(task: &TaskRecord, ending: &Committed) -> bool {
     let finished = task.finished();
     let mut attempts = task.attempts.iter();
     ending.before.state == TaskState::Submitted
+        && ending.before.listed
         && attempts.all(|attempt| finished.iter().any(|(label, _)| *label == attempt.label))
 }
 
