@@ -8,14 +8,24 @@ bin=$dir/python-1.0/bin
 cd "$here/.."
 
 python_files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
-python_files '*.py' | xargs -0 "$bin/ruff" check --no-cache --config interop/ruff.toml
+lint=("$bin/ruff" check --no-cache --config interop/ruff.toml)
+python_files '*.py' ':!sdk/python' | xargs -0 "${lint[@]}"
 python_files '*.py' | xargs -0 "$bin/ruff" format --check --no-cache --config interop/ruff.toml
 
-# Both SDKs are named `a2a`, so files named *_0_3.py are checked against the old one.
-mypy=("$bin/mypy" --strict --untyped-calls-exclude a2a)
-python_files '*.py' ':!*_0_3.py' ':!interop/frameworks/*/*' |
+# The worker library also runs on Python 3.10, and its tests have no annotations.
+lint+=(--target-version py310 --config 'lint.isort.known-first-party = ["a2akit_worker"]')
+python_files 'sdk/python/*.py' ':!sdk/python/tests' | xargs -0 "${lint[@]}"
+python_files 'sdk/python/tests/*.py' | xargs -0 "${lint[@]}" --ignore ANN
+
+# Both SDKs are named `a2a`, so files named *_0_3.py are checked against the old one. A file that
+# is only imported is not reported, since it has its own run.
+export MYPYPATH=$PWD/sdk/python/src
+mypy=("$bin/mypy" --strict --untyped-calls-exclude a2a --follow-imports silent)
+python_files '*.py' ':!*_0_3.py' ':!interop/frameworks/*/*' ':!sdk/python' |
     xargs -0 "${mypy[@]}" --cache-dir target/mypy
-python_files '*_0_3.py' | xargs -0 "${mypy[@]}" --cache-dir target/mypy-0.3 \
+python_files 'sdk/python/*.py' ':!*_0_3.py' ':!sdk/python/tests' |
+    xargs -0 "${mypy[@]}" --cache-dir target/mypy-worker --python-version 3.10
+python_files '*_0_3.py' ':!sdk/python/tests' | xargs -0 "${mypy[@]}" --cache-dir target/mypy-0.3 \
     --python-executable "$dir/python-0.3/bin/python"
 interop/frameworks/typecheck.sh "$bin/mypy"
 

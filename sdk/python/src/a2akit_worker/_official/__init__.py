@@ -1,0 +1,1 @@
+"""Runs an `AgentExecutor` of the official SDK, `a2a-sdk`. Nothing else imports that package."""
