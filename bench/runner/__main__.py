@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import binaries, memory, report, speed, stores, waiting
+from . import binaries, memory, report, speed, stores, waiting, workers
 from .lines import Line
 from .servers import Failure, prepare_process
 
@@ -18,6 +18,8 @@ ROWS_WITHOUT_PEERS: Rows = {
     "queue-idle": waiting.queue_idle,
     "timers": waiting.timers,
 }
+# These need the reader and the official Python and JS SDKs too.
+ROWS_WITHOUT_RUST_PEERS: Rows = {**ROWS_WITHOUT_PEERS, "workers": workers.workers}
 ROWS: Rows = {
     "send": speed.send,
     "chunk": speed.chunk,
@@ -31,7 +33,7 @@ ROWS: Rows = {
     "list-memory": stores.list_memory,
     "list-sqlite": stores.list_sqlite,
     "list-postgres": stores.list_postgres,
-    **ROWS_WITHOUT_PEERS,
+    **ROWS_WITHOUT_RUST_PEERS,
 }
 
 
@@ -61,7 +63,9 @@ def main() -> int:
     if not options.no_build:
         binaries.build_a2akit()
         if options.needs_peers:
-            binaries.build_the_rest()
+            binaries.build_reader_and_sdks()
+        if any(name not in ROWS_WITHOUT_RUST_PEERS for name in options.rows or ROWS):
+            binaries.build_rust_peers()
     if options.build_only:
         return 0
     table, broken = [], False

@@ -31,11 +31,15 @@ def build_a2akit() -> None:
     cargo(ROOT, *CLI)
 
 
-def build_the_rest() -> None:
+def build_reader_and_sdks() -> None:
+    cargo(BENCH, "--package", "reader")
+    subprocess.run([ROOT / "interop/install.sh"], check=True)
+
+
+def build_rust_peers() -> None:
     # Each package is built alone, so that none turns on features of another's dependencies.
     cargo(BENCH, "--package", "a2akit-bench")
     cargo(BENCH, "--package", "host")
     manifest = tomllib.loads((ROOT / "crates/cli/Cargo.toml").read_text())
     features = ",".join(set(manifest["features"]["default"]) - {"mimalloc"})
     cargo(ROOT, *CLI, "--no-default-features", "--features", features, suffix="-system")
-    subprocess.run([ROOT / "interop/install.sh"], check=True)

@@ -25,7 +25,8 @@ FLOOR = "Floor"
 OFFICIAL = "Official Rust"
 PROTOCOL = "a2a-protocol-sdk"
 PYTHON_SDK = "Official Python"
-COLUMNS = [OURS, SYSTEM, FLOOR, OFFICIAL, PROTOCOL, PYTHON_SDK]
+JS_SDK = "Official JS"
+COLUMNS = [OURS, SYSTEM, FLOOR, OFFICIAL, PROTOCOL, PYTHON_SDK, JS_SDK]
 RUST_PEERS = [OFFICIAL, PROTOCOL]
 
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
@@ -120,6 +121,7 @@ def start(
             ROOT / "interop/python/agent_1_0.py",
             f"--bindings={binding}",
         ],
+        JS_SDK: ["node", ROOT / "interop/js/agent.js", f"--bindings={binding}"],
     }
     with launch(*commands[name]) as server:
         if (name, binding) == (PYTHON_SDK, "grpc"):
