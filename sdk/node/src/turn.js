@@ -1,0 +1,214 @@
+// One turn's side of the protocol: its credit, its reads and its single ending.
+//
+// A turn is open, then ending, then ended. Lines leave in the order that they were written, so
+// the ending waits behind any line that is waiting for credit. A cancel drops those lines, and
+// the ending then leaves as soon as it is given.
+
+/** @import { Run } from "./model.js" */
+
+/** The host fails every turn of a worker that sends a longer line. */
+const MAX_LINE_BYTES = 32 << 20;
+/** How much may wait for credit. Only code that does not await its writes comes near it. */
+const MAX_BACKLOG_BYTES = 64 << 20;
+const WRITTEN = Promise.resolve();
+
+/**
+ * Where a turn's lines go.
+ * @typedef {object} Link
+ * @property {(line: string) => void} send
+ * @property {(turn: number) => void} ended Called after the turn's last line.
+ */
+
+export class Turn {
+  #id;
+  #link;
+  #credit;
+  #abort = new AbortController();
+  /** Why the turn was stopped: a cancel, or too long a backlog. @type {Error | undefined} */
+  #stopReason;
+  /** @type {string | undefined} */
+  #ending;
+  /** Whether the ending has left. */
+  #ended = false;
+  /** @type {{line: string, bytes: number}[]} */
+  #backlog = [];
+  #backlogBytes = 0;
+  /** Settles when the backlog has gone. @type {Deferred<void> | undefined} */
+  #drained;
+  /** @type {Deferred<any>[]} */
+  #fetches = [];
+
+  /** @param {number} id @param {Run} run @param {Link} link */
+  constructor(id, run, link) {
+    this.#id = id;
+    this.#link = link;
+    this.#credit = run.credit;
+    this.run = run;
+  }
+
+  get signal() {
+    return this.#abort.signal;
+  }
+
+  /** Whether the turn was stopped before its ending left. */
+  get stopped() {
+    return this.#stopReason !== undefined;
+  }
+
+  get hasEnding() {
+    return this.#ending !== undefined;
+  }
+
+  /**
+   * Resolves once the line is within the turn's credit.
+   * @param {object} fields
+   * @returns {Promise<void>}
+   */
+  write(fields) {
+    if (this.#stopReason) return rejection(this.#stopReason);
+    if (this.hasEnding) return rejection(new Error("the turn has ended, so it takes no more updates"));
+    const line = this.#encode(fields);
+    const bytes = checkedLength(line);
+    if (this.#credit > 0 && this.#backlog.length === 0) {
+      this.#credit -= bytes;
+      this.#link.send(line);
+      return WRITTEN;
+    }
+    if (this.#backlogBytes + bytes > MAX_BACKLOG_BYTES) return this.#overflow();
+    this.#backlog.push({ line, bytes });
+    this.#backlogBytes += bytes;
+    this.#drained ??= new Deferred();
+    return this.#drained.promise;
+  }
+
+  /**
+   * @param {object} what
+   * @returns {Promise<any>}
+   */
+  fetch(what) {
+    if (this.#stopReason || this.hasEnding) return this.write({ fetch: what });
+    const answer = new Deferred();
+    this.#fetches.push(answer);
+    this.write({ fetch: what });
+    return answer.promise;
+  }
+
+  /**
+   * Only the first ending counts.
+   * @param {object} fields
+   */
+  end(fields) {
+    if (this.hasEnding) return;
+    const line = this.#encode(fields);
+    checkedLength(line);
+    this.#ending = line;
+    if (this.#backlog.length === 0) this.#sendEnding();
+  }
+
+  /** @param {number} bytes */
+  onCredit(bytes) {
+    this.#credit += bytes;
+    let sent = 0;
+    for (const waiting of this.#backlog) {
+      if (this.#credit <= 0) break;
+      this.#credit -= waiting.bytes;
+      this.#backlogBytes -= waiting.bytes;
+      this.#link.send(waiting.line);
+      sent += 1;
+    }
+    this.#backlog.splice(0, sent);
+    if (sent === 0 || this.#backlog.length > 0) return;
+    this.#drained?.resolve();
+    this.#drained = undefined;
+    this.#sendEnding();
+  }
+
+  /** @param {unknown} value */
+  onFetched(value) {
+    this.#fetches.shift()?.resolve(value);
+  }
+
+  onCancel() {
+    this.#stop(new DOMException("the turn was canceled", "AbortError"));
+  }
+
+  #overflow() {
+    const error = new RangeError("over 64 MiB of updates were waiting for the server; await each one");
+    this.#ending = this.#encode({ error: error.message });
+    this.#stop(error);
+    return rejection(error);
+  }
+
+  /** @param {Error} reason */
+  #stop(reason) {
+    if (this.#stopReason || this.#ended) return;
+    this.#stopReason = reason;
+    this.#backlog = [];
+    this.#drained?.reject(reason);
+    for (const answer of this.#fetches.splice(0)) answer.reject(reason);
+    this.#sendEnding();
+    // Last, since listeners run at once and may end the turn.
+    this.#abort.abort(reason);
+  }
+
+  #sendEnding() {
+    if (this.#ending === undefined || this.#ended) return;
+    this.#ended = true;
+    this.#link.send(this.#ending);
+    this.#link.ended(this.#id);
+    for (const answer of this.#fetches.splice(0)) answer.reject(new Error("the turn has ended"));
+  }
+
+  /** @param {object} fields */
+  #encode(fields) {
+    return wellFormed(JSON.stringify({ turn: this.#id, ...fields }));
+  }
+}
+
+/**
+ * Text that was cut inside an emoji holds half a surrogate pair, which is not UTF-8.
+ * JSON.stringify escapes only such halves, so each of those escapes becomes U+FFFD.
+ * @param {string} json
+ */
+function wellFormed(json) {
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (escape) => (escape === "\\\\" ? escape : "\ufffd"));
+}
+
+/** @param {string} line */
+function checkedLength(line) {
+  const bytes = Buffer.byteLength(line);
+  if (bytes >= MAX_LINE_BYTES) {
+    throw new RangeError(`one update has ${bytes} bytes of JSON, and the limit is 32 MiB; send it in chunks`);
+  }
+  return bytes;
+}
+
+/**
+ * A promise whose rejection may go unheard. Otherwise one cancel, during a write that nothing
+ * awaits, would end the process and every turn in it.
+ * @template T
+ */
+class Deferred {
+  /** @type {(value: T) => void} */
+  resolve = () => {};
+  /** @type {(reason: Error) => void} */
+  reject = () => {};
+  /** @type {Promise<T>} */
+  promise = new Promise((resolve, reject) => {
+    this.resolve = resolve;
+    this.reject = reject;
+  });
+
+  constructor() {
+    this.promise.catch(() => {});
+  }
+}
+
+/** @param {Error} reason @returns {Promise<never>} */
+function rejection(reason) {
+  /** @type {Deferred<never>} */
+  const failure = new Deferred();
+  failure.reject(reason);
+  return failure.promise;
+}
