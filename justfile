@@ -20,6 +20,7 @@ lint:
     cargo clippy --workspace --all-targets --locked -- -D warnings
     shellcheck .ci/run $(git ls-files '*.sh')
     interop/lint.sh
+    sdk/node/lint.sh
 
 # Check that each main feature set compiles alone
 features:
@@ -61,6 +62,21 @@ frameworks *flags:
     cargo build -p a2akit-cli
     A2AKIT_BINARY="${CARGO_TARGET_DIR:-target}/debug/a2akit" PYTHONPATH=interop \
         python3 -m unittest discover --verbose --start-directory interop/frameworks "$@"
+
+# Test the Python and Node libraries, and hold their reference agents to the conformance suite
+workers:
+    interop/install.sh
+    cargo build -p a2akit-cli
+    sdk/python/test.sh "${CARGO_TARGET_DIR:-target}/debug/a2akit"
+    sdk/node/test.sh "${CARGO_TARGET_DIR:-target}/debug/a2akit"
+
+# Build the wheels and npm packages in target/packages, and run the README's agents from them; `just packages dev` is quicker
+packages profile="release":
+    python3 -m venv target/maturin-venv
+    target/maturin-venv/bin/pip install --quiet --disable-pip-version-check --requirement packaging/requirements.txt
+    rm -rf target/packages
+    target/maturin-venv/bin/python packaging/build.py --profile {{ quote(profile) }} target/packages
+    PACKAGES="$PWD/target/packages" python3 -m unittest discover --verbose --start-directory packaging
 
 # Measure a2akit beside its peers, and update docs/performance.md; `just bench --help` lists the rows
 [positional-arguments]
