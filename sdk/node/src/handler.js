@@ -40,9 +40,9 @@ export async function runHandler(handler, turn) {
  * @param {unknown} error
  */
 export function endWithError(turn, error) {
-  if (turn.stopped) {
-    turn.end({ canceled: null });
-  } else if (turn.hasEnding) {
+  // Throwing is the usual way for canceled code to stop.
+  if (turn.stopped) return;
+  if (turn.hasEnding) {
     console.error(`task ${turn.run.taskId} threw after its turn had ended:`, error);
   } else {
     turn.end({ error: inspect(error).slice(0, 16_000) });

@@ -2,7 +2,7 @@
 //
 // A turn is open, then ending, then ended. Lines leave in the order that they were written, so
 // the ending waits behind any line that is waiting for credit. A cancel drops those lines, and
-// the ending then leaves as soon as it is given.
+// ends the turn at once, since a handler that ignores it may never return.
 
 /** @import { Run } from "./model.js" */
 
@@ -65,8 +65,7 @@ export class Turn {
    * @returns {Promise<void>}
    */
   write(fields) {
-    if (this.#stopReason) return rejection(this.#stopReason);
-    if (this.hasEnding) return rejection(new Error("the turn has ended, so it takes no more updates"));
+    if (this.hasEnding) return rejection(this.#whyOver());
     const line = this.#encode(fields);
     const bytes = checkedLength(line);
     if (this.#credit > 0 && this.#backlog.length === 0) {
@@ -86,7 +85,7 @@ export class Turn {
    * @returns {Promise<any>}
    */
   fetch(what) {
-    if (this.#stopReason || this.hasEnding) return this.write({ fetch: what });
+    if (this.hasEnding) return rejection(this.#whyOver());
     const answer = new Deferred();
     this.#fetches.push(answer);
     this.write({ fetch: what });
@@ -129,34 +128,36 @@ export class Turn {
   }
 
   onCancel() {
-    this.#stop(new DOMException("the turn was canceled", "AbortError"));
+    this.#stop(new DOMException("the turn was canceled", "AbortError"), { canceled: null });
   }
 
   #overflow() {
     const error = new RangeError("over 64 MiB of updates were waiting for the server; await each one");
-    this.#ending = this.#encode({ error: error.message });
-    this.#stop(error);
+    this.#stop(error, { error: error.message });
     return rejection(error);
   }
 
-  /** @param {Error} reason */
-  #stop(reason) {
-    if (this.#stopReason || this.#ended) return;
+  /** @param {Error} reason @param {object} ending */
+  #stop(reason, ending) {
+    if (this.#ended) return;
     this.#stopReason = reason;
+    this.#ending = this.#encode(ending);
     this.#backlog = [];
     this.#drained?.reject(reason);
-    for (const answer of this.#fetches.splice(0)) answer.reject(reason);
     this.#sendEnding();
-    // Last, since listeners run at once and may end the turn.
     this.#abort.abort(reason);
   }
 
   #sendEnding() {
-    if (this.#ending === undefined || this.#ended) return;
+    if (this.#ending === undefined) return;
     this.#ended = true;
     this.#link.send(this.#ending);
     this.#link.ended(this.#id);
-    for (const answer of this.#fetches.splice(0)) answer.reject(new Error("the turn has ended"));
+    for (const answer of this.#fetches.splice(0)) answer.reject(this.#whyOver());
+  }
+
+  #whyOver() {
+    return this.#stopReason ?? new Error("the turn has ended, so its `work` can no longer be used");
   }
 
   /** @param {object} fields */
@@ -175,9 +176,12 @@ function wellFormed(json) {
   return json.replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (escape) => (escape === "\\\\" ? escape : "\ufffd"));
 }
 
-/** @param {string} line */
+/**
+ * The line's bytes, with its newline.
+ * @param {string} line
+ */
 function checkedLength(line) {
-  const bytes = Buffer.byteLength(line);
+  const bytes = Buffer.byteLength(line) + 1;
   if (bytes >= MAX_LINE_BYTES) {
     throw new RangeError(`one update has ${bytes} bytes of JSON, and the limit is 32 MiB; send it in chunks`);
   }

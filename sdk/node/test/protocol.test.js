@@ -59,7 +59,8 @@ test("a write that nothing awaits, after a cancel, does not end the worker", asy
   worker.begin(1, "careless");
   await worker.line(1, "start");
   worker.write({ turn: 1, cancel: {} });
-  await worker.line(1, "complete");
+  await worker.line(1, "canceled");
+  await until(() => worker.log.includes("saw the cancel"));
   worker.begin(2, "shout");
   assert.equal((await worker.line(2, "text")).text, "SHOUT");
 });

@@ -12,7 +12,7 @@ function turnWith(credit) {
 }
 
 test("a write waits for credit, which is counted in bytes", async () => {
-  const bytes = Buffer.byteLength('{"turn":7,"text":"ééé"}');
+  const bytes = Buffer.byteLength('{"turn":7,"text":"ééé"}\n');
   const { turn, sent } = turnWith(bytes);
   await turn.write({ text: "ééé" });
   let done = false;
@@ -31,7 +31,7 @@ test("the ending needs no credit, but follows the writes that wait", () => {
   turn.end({ complete: null });
   turn.onCredit(1);
   assert.deepEqual(sent, [{ turn: 7, text: "a" }]);
-  turn.onCredit(21);
+  turn.onCredit(22);
   assert.deepEqual(sent.slice(1), [{ turn: 7, text: "b" }, { turn: 7, complete: null }, "ended"]);
 });
 
@@ -51,7 +51,7 @@ test("a cancel rejects what waits, and drops its lines", async () => {
   turn.onCancel();
   for (const promise of [...waiting, turn.write({ text: "b" })]) await assert.rejects(promise, { name: "AbortError" });
   turn.onCredit(1000);
-  turn.end({ canceled: null });
+  turn.end({ complete: null });
   assert.ok(turn.signal.aborted);
   assert.deepEqual(sent, [{ turn: 7, canceled: null }, "ended"]);
 });
