@@ -1,25 +1,21 @@
 //! The `a2akit` command.
 
-mod agentcore;
 mod call;
 mod card;
 mod chat;
 mod conformance;
 mod demo;
-mod hosting;
-mod input;
-mod limits;
+mod hangups;
+mod listen;
 #[cfg(test)]
 mod released;
-mod security;
 mod send;
 mod serve;
-mod storage;
 mod task;
-mod telemetry;
 
 use std::process::ExitCode;
 
+use a2akit_host::flags::{Logging, input};
 use clap::{CommandFactory, Parser};
 
 use crate::call::failure::Failure;
@@ -38,7 +34,7 @@ struct Cli {
     #[arg(short = 'v', short_alias = 'V', long, action = clap::ArgAction::Version)]
     version: (),
     #[command(flatten)]
-    logging: telemetry::Logging,
+    logging: Logging,
 }
 
 #[derive(clap::Subcommand)]

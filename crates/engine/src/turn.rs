@@ -36,6 +36,11 @@ impl Turn {
         Ending::Refuse(error).into_outcome()
     }
 
+    /// As [`Work::save`]. It does not start the task.
+    pub fn save(&self, state: &impl Serialize) -> Result<()> {
+        self.0.save(None, state)
+    }
+
     /// As [`Work::save_context`], for a turn that replies directly.
     pub fn save_context(&self, state: &impl Serialize) -> Result<()> {
         self.0.save_context(state)
@@ -257,6 +262,25 @@ impl Work {
     /// does not allow that, the task fails.
     pub fn hand_over(self) -> Outcome {
         Ending::HandOver.into_outcome()
+    }
+
+    /// Says that what was running the turn has died, such as another process. The turn is
+    /// [run again](crate::Agent::rerun) if the agent allows for one more crash. Otherwise the task
+    /// fails, with a reason that the client sees.
+    pub fn crash(self, reason: impl Into<Message>) -> Outcome {
+        Ending::Crash(reason.into()).into_outcome()
+    }
+
+    /// Ends the turn in a state that another process chose, which may come with no message.
+    #[doc(hidden)]
+    pub fn end_in(self, state: TaskState, message: Option<Message>) -> Outcome {
+        Ending::Status(state, message).into_outcome()
+    }
+
+    /// The id of what an earlier attempt of this turn wrote under this name. Each is given once.
+    #[doc(hidden)]
+    pub fn earlier_artifact_id(&self, name: &str) -> Option<String> {
+        self.0.earlier_artifact(name).map(|(id, _)| id)
     }
 }
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use a2akit::ClientBuilder;
 use a2akit::auth::{KeySet, Keyring, OAuthClient};
 use a2akit::tls::ClientConfig;
+use a2akit_host::flags::read_keys;
 
 use super::{insecure, terminal};
-use crate::security::read_keys;
 
 #[derive(Clone, Default, clap::Args)]
 pub(crate) struct Credentials {

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use a2akit::{Error, ErrorKind};
+use a2akit_host::flags::Fault;
 use serde_json::json;
 
 use super::terminal::{self, Terminal};
@@ -62,7 +63,9 @@ impl Failure {
                 failure.message.insert_str(0, &context);
                 failure
             }
-            None => error.downcast().unwrap_or_else(|error| Self::local("INTERNAL", 1, error)),
+            None => error.downcast()
+                .or_else(|error| error.downcast::<Fault>().map(Self::from))
+                .unwrap_or_else(|error| Self::local("INTERNAL", 1, error)),
         }
     }
 
@@ -101,6 +104,20 @@ impl Failure {
             hint.inspect(|hint| terminal::note("hint", hint));
         }
         exit.into()
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Usage(message) => Self::usage(message),
+            Fault::CardNotFound(message) => Self::card_not_found(message),
+            Fault::CardMalformed(message) => {
+                Self::card_invalid(message).hint("`a2akit card validate` lists every problem")
+            }
+            Fault::CardInvalid(message) => Self::card_invalid(message),
+            Fault::CredentialsMissing(message) => Self::credentials_missing(message),
+        }
     }
 }
 

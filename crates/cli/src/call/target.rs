@@ -1,20 +1,22 @@
 //! Which agent to call and how: from flags to a connected client.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit::agentcore::Runtime;
 use a2akit::tolerant::{self, Tolerance};
-use a2akit::{AgentCard, Binding, Client, ClientBuilder, Error, ErrorKind, Version};
-use url::{Host, Url};
+use a2akit::{AgentCard, Binding, Client, ClientBuilder, Version};
+use a2akit_host::flags::reference::{self, binding, invalid_file, version, with_scheme};
+pub(crate) use a2akit_host::flags::reference::{
+    Reference, is_not_offered, of_discovery, read_card_text,
+};
 
 use super::credentials::Credentials;
 use super::failure::Failure;
 use super::limits::ReadLimits;
 use super::terminal;
 use super::wire::WireTrace;
-use crate::input;
 
 #[derive(Clone, Default, clap::Args)]
 pub(crate) struct Target {
@@ -69,48 +71,16 @@ pub(crate) struct Target {
     pub(crate) limits: ReadLimits,
 }
 
-/// Where a card is.
-pub(crate) enum Reference {
-    File(PathBuf),
-    Url(String),
-    Runtime(Runtime),
-}
-
 impl Target {
     pub(crate) fn reference(&self) -> Result<Reference, Failure> {
         let text = self.agent.as_deref().filter(|text| !text.is_empty());
         let text = text.ok_or_else(|| Failure::usage("name the agent with -a URL"))?;
-        if Runtime::is_named_by(text) {
-            return text
-                .parse()
-                .map(Reference::Runtime)
-                .map_err(|it: Error| Failure::usage(it.message()));
-        }
-        if self.session_id.is_some() || self.qualifier.is_some() {
+        if !Runtime::is_named_by(text) && (self.session_id.is_some() || self.qualifier.is_some()) {
             return Err(Failure::usage(
                 "--session-id and --qualifier are for an AgentCore runtime",
             ));
         }
-        if let Some(url) = Url::parse(text).ok().filter(|url| url.scheme() == "file") {
-            let path = url.to_file_path().map_err(|()| Failure::usage("-a: not a local file URL"));
-            return path.map(Reference::File);
-        }
-        if text.contains("://") {
-            return Ok(Reference::Url(text.into()));
-        }
-        let path = PathBuf::from(text);
-        let is_local = is_loopback(text);
-        // A mistyped file name must not be looked up as a host, and be sent credentials.
-        let names_a_file = text == "-"
-            || path.is_file()
-            || text.starts_with(['.', '/', '~'])
-            || (text.ends_with(".json")
-                && !text.contains("/.well-known/")
-                && is_local != Some(true));
-        Ok(match is_local {
-            Some(_) if !names_a_file => Reference::Url(with_scheme(text)),
-            _ => Reference::File(path),
-        })
+        Ok(Reference::parse(text)?)
     }
 
     pub(crate) fn has_credentials(&self) -> bool {
@@ -164,7 +134,7 @@ impl Target {
         };
         let tolerance = Tolerance::new(self.strict, Arc::new(report));
         let card = tolerant::read_card(read_card_text(path)?.as_bytes(), &tolerance);
-        card.map_err(|error| invalid_file(path, &error))
+        Ok(card.map_err(|error| invalid_file(path, &error))?)
     }
 
     pub(crate) fn builder(&self, timeout: Option<Duration>) -> anyhow::Result<ClientBuilder> {
@@ -198,15 +168,8 @@ impl Target {
         Ok(self.credentials.apply(builder).map_err(Failure::usage)?)
     }
 
-    /// No error repeats a value, which may be a secret.
     pub(crate) fn headers(&self) -> Result<Vec<(&str, String)>, Failure> {
-        let mut headers = Vec::new();
-        for param in &self.svc_param {
-            let pair = param.split_once([':', '=']);
-            let (name, value) =
-                pair.ok_or_else(|| Failure::usage("write a header as NAME:VALUE"))?;
-            headers.push((name.trim(), value.trim().into()));
-        }
+        let mut headers = reference::headers(&self.svc_param)?;
         headers.extend(
             self.credentials
                 .bearer
@@ -221,66 +184,3 @@ fn note_forgiven(fault: &str) {
     terminal::note("debug", &format!("forgave {}", terminal::one_line(fault)));
 }
 
-/// Whether a host with no scheme is this machine. `None` if it is not a host.
-fn is_loopback(host: &str) -> Option<bool> {
-    Some(match Url::parse(&format!("http://{host}")).ok()?.host()? {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    })
-}
-
-fn with_scheme(address: &str) -> String {
-    match is_loopback(address) {
-        _ if address.contains("://") => address.into(),
-        Some(true) => format!("http://{address}"),
-        Some(false) | None => format!("https://{address}"),
-    }
-}
-
-/// Reads the file of a card that we are to serve, which must be well formed.
-pub(crate) fn read_card(path: &Path) -> Result<AgentCard, Failure> {
-    let card = AgentCard::from_json(read_card_text(path)?.as_bytes());
-    card.map_err(|error| invalid_file(path, &error))
-}
-
-fn invalid_file(path: &Path, error: &Error) -> Failure {
-    Failure::card_invalid(format!("{}: {}", input::name(path), error.message()))
-        .hint("`a2akit card validate` lists every problem")
-}
-
-pub(crate) fn read_card_text(path: &Path) -> Result<String, Failure> {
-    input::read_text(path).map_err(|error| match error.is::<std::io::Error>() {
-        true => Failure::card_not_found(error),
-        false => Failure::card_invalid(error),
-    })
-}
-
-pub(crate) fn is_not_offered(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::UnsupportedOperation | ErrorKind::VersionNotSupported)
-}
-
-/// Before any operation, an error is about the flags or the card, and is not the agent's.
-pub(crate) fn of_discovery(error: Error) -> anyhow::Error {
-    match error.kind() {
-        ErrorKind::InvalidAgentResponse if error.message().contains("not an agent card") => {
-            Failure::card_invalid(error.message())
-                .hint("`a2akit card validate` lists every problem")
-                .into()
-        }
-        ErrorKind::InvalidAgentResponse if error.message().starts_with("found no") => {
-            Failure::card_not_found(error.message()).into()
-        }
-        ErrorKind::InvalidAgentResponse => Failure::card_invalid(error.message()).into(),
-        ErrorKind::InvalidParams => Failure::usage(error.message()).into(),
-        _ => error.into(),
-    }
-}
-
-pub(crate) fn binding(text: &str) -> Result<Binding, &'static str> {
-    text.parse().map_err(|_| "use jsonrpc, rest or grpc")
-}
-
-pub(crate) fn version(text: &str) -> Result<Version, &'static str> {
-    text.parse().ok().filter(|version| Version::ALL.contains(version)).ok_or("use 1.0 or 0.3")
-}

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use a2akit::auth::{Algorithm, KeySet, SigningKey};
 use a2akit::jsonrpc::{Sender, discover};
 use a2akit::{CallContext, Limits, Version};
+use a2akit_host::flags::read_keys;
 use anyhow::Context;
 
-use crate::security::read_keys;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {

@@ -6,8 +6,9 @@ mod executor;
 use std::process::ExitCode;
 
 use a2akit::{AgentCard, AgentSkill};
+use a2akit_host::flags::{Capability, Hosting};
 
-use crate::hosting::{Capability, Hosting};
+use crate::listen::{greet_as, listen};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,7 +23,10 @@ pub(crate) async fn run(Args { hosting }: Args) -> anyhow::Result<ExitCode> {
             card.with_skill(AgentSkill::new("extended", "Is listed only on the extended card"))
         });
     }
-    hosting.serve(agent).await
+    let name = agent.card().name.clone();
+    let server = hosting.server(hosting.guard(agent)?)?;
+    listen(&hosting, server, "", |url| greet_as(&name, url)).await?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn card() -> AgentCard {

@@ -190,6 +190,12 @@ async fn execute(
         result = &mut turn => {
             let result = result.unwrap_or_else(|panic| Err(ExecutorError::of_panic(&*panic)));
             match result.and_then(checked) {
+                // Its task fails, so its remote work must stop.
+                Ok(Outcome { ending: crash @ Ending::Crash(_), .. })
+                    if !mailbox.progress().may_rerun_after_crash(agent.0.reruns) =>
+                {
+                    mailbox.cut_short(crash);
+                }
                 Ok(outcome) => mailbox.end(outcome),
                 Err(error) => mailbox.cut_short(failure(&error, agent, mailbox)),
             }
@@ -209,7 +215,9 @@ async fn execute(
 }
 
 fn checked(outcome: Outcome) -> crate::Result<Outcome> {
-    if let Ending::Reply(message) | Ending::Status(_, Some(message)) = &outcome.ending {
+    if let Ending::Reply(message) | Ending::Status(_, Some(message)) | Ending::Crash(message) =
+        &outcome.ending
+    {
         message.validate()?;
     }
     a2akit_core::validate_metadata(&outcome.metadata)?;

@@ -329,7 +329,7 @@ impl Writer {
             started: summary.started,
             unread: summary.unread.as_ref(),
             artifacts: summary.artifacts,
-            may_rerun: rules.agent.0.reruns.is_some(),
+            reruns: rules.agent.0.reruns,
             needs_headers: !rules.agent.shares_queue(),
         };
         let Closing { entries, hold, progress } = close(&seen, &finish);

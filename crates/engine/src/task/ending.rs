@@ -17,6 +17,8 @@ pub(crate) enum Ending {
     /// A state that is not terminal leaves the task waiting.
     Status(TaskState, Option<Message>),
     HandOver,
+    /// What ran the turn has died. The message is the reason, if the task fails for it.
+    Crash(Message),
 }
 
 /// A turn that is ending.
@@ -31,7 +33,8 @@ pub(crate) struct Finish<'a> {
     pub(crate) unread: Option<&'a Input>,
     /// How many artifacts the task has.
     pub(crate) artifacts: usize,
-    pub(crate) may_rerun: bool,
+    /// After how many crashes the agent runs a turn again, if it ever does.
+    pub(crate) reruns: Option<u32>,
     /// Whether the agent's turns need the headers of their calls.
     pub(crate) needs_headers: bool,
 }
@@ -76,19 +79,28 @@ pub(crate) fn close(seen: &Seen<'_>, finish: &Finish<'_>) -> Closing {
             let mark = state.is_interrupted().then_some(pause);
             return wait(seen, finish, status(*state, message.clone(), mark));
         }
-        Ending::HandOver if finish.may_rerun && seen.progress.is_portable() => {
-            return Closing {
-                entries: vec![seen.status(TaskState::Submitted, None)],
-                hold: Hold::Pause(Some(seen.terms.queued)),
-                progress: Some(Progress { queued: true, ..seen.progress.for_rerun() }),
-            };
+        Ending::HandOver if finish.reruns.is_some() && seen.progress.is_portable() => {
+            return queue_again(seen, seen.progress.crashes);
         }
         Ending::HandOver => {
             let reason = "The server shut down before the task finished.";
             seen.status(TaskState::Failed, Some(reason.into()))
         }
+        Ending::Crash(_) if seen.progress.may_rerun_after_crash(finish.reruns) => {
+            return queue_again(seen, seen.progress.crashes + 1);
+        }
+        Ending::Crash(reason) => status(TaskState::Failed, Some(reason.clone()), None),
     };
     Closing { entries: vec![last], hold: Hold::Keep, progress: None }
+}
+
+/// Queues the turn's next attempt, which follows this many crashes.
+fn queue_again(seen: &Seen<'_>, crashes: u32) -> Closing {
+    Closing {
+        entries: vec![seen.status(TaskState::Submitted, None)],
+        hold: Hold::Pause(Some(seen.terms.queued)),
+        progress: Some(Progress { queued: true, crashes, ..seen.progress.for_rerun() }),
+    }
 }
 
 /// Leaves the task waiting after `status`, unless an input is there already.

@@ -82,6 +82,11 @@ impl Progress {
         self.call.is_some() && !self.needs_headers
     }
 
+    /// Whether the turn gets another attempt, from an agent that allows for this many crashes.
+    pub(crate) fn may_rerun_after_crash(&self, allowed: Option<u32>) -> bool {
+        self.is_portable() && allowed.is_some_and(|allowed| self.crashes < allowed)
+    }
+
     pub(crate) fn is_unread(&self, input: &Input) -> bool {
         let last_read = if input.entry.is_message() { self.read } else { self.signaled };
         input.number > last_read

@@ -249,7 +249,7 @@ fn finish<'a>(ending: &'a Ending, metadata: &'a Metadata) -> Finish<'a> {
         started: true,
         unread: None,
         artifacts: 3,
-        may_rerun: false,
+        reruns: None,
         needs_headers: true,
     }
 }
@@ -280,7 +280,7 @@ fn a_turn_ends_in_the_phase_that_its_outcome_names() {
             Some(3),
         ),
         (plain(&Ending::HandOver), vec![Failed], Hold::Keep, None),
-        (Finish { may_rerun: true, ..plain(&Ending::HandOver) }, vec![Submitted], QUEUED, Some(2)),
+        (Finish { reruns: Some(0), ..plain(&Ending::HandOver) }, vec![Submitted], QUEUED, Some(2)),
     ];
     for (row, (finish, expected, hold, turn)) in rows.into_iter().enumerate() {
         let closing = close(&case.seen(), &finish);

@@ -169,7 +169,7 @@ impl Mailbox {
     pub(super) fn end(&self, outcome: Outcome) {
         let over = match &outcome.ending {
             Ending::Status(state, _) if !state.is_terminal() => Over::ToBeContinued,
-            Ending::HandOver => Over::ToBeContinued,
+            Ending::HandOver | Ending::Crash(_) => Over::ToBeContinued,
             _ => Over::Finished,
         };
         self.end_as(outcome, over);

@@ -12,7 +12,7 @@ use anyhow::Context;
 pub(crate) use server::ServerSecurity;
 
 /// Reads a file of keys with `parse`. An error names the file.
-pub(crate) fn read_keys<T>(
+pub fn read_keys<T>(
     file: &Path,
     parse: impl FnOnce(&[u8]) -> a2akit::Result<T>,
 ) -> anyhow::Result<T> {

@@ -3,7 +3,7 @@
 use a2akit::ArtifactWriter;
 use a2akit::prelude::{Result, Work};
 
-pub(super) struct Output<'a> {
+pub(crate) struct Output<'a> {
     /// `None` once the last chunk is written.
     writer: Option<ArtifactWriter<'a>>,
     /// All the text so far, if it is to be joined. The limit on a task's size bounds it.
@@ -11,11 +11,11 @@ pub(super) struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    pub(super) fn new(work: &'a Work, join: bool) -> Self {
+    pub(crate) fn new(work: &'a Work, join: bool) -> Self {
         Self { writer: Some(work.artifact("output")), whole: join.then(String::new) }
     }
 
-    pub(super) async fn write(&mut self, text: String, is_last: bool) -> Result<()> {
+    pub(crate) async fn write(&mut self, text: String, is_last: bool) -> Result<()> {
         if is_last {
             return self.close(text).await;
         }
@@ -29,7 +29,7 @@ impl<'a> Output<'a> {
     }
 
     /// Writes the last chunk, unless that is done. A program that printed no text leaves no artifact.
-    pub(super) async fn close(&mut self, text: String) -> Result<()> {
+    pub(crate) async fn close(&mut self, text: String) -> Result<()> {
         let Some(writer) = self.writer.take() else { return Ok(()) };
         if writer.parts() == 0 && text.is_empty() {
             return Ok(());

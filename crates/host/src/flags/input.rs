@@ -10,7 +10,7 @@ use anyhow::{Context, ensure};
 const MAX_BYTES: u64 = 32 << 20;
 
 /// The bytes of a file, or of standard input for `-`.
-pub(crate) fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+pub fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = match path == "-" {
         true => std::io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes),
@@ -23,7 +23,7 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
 }
 
 /// The same as text: UTF-8, or what its byte order mark says.
-pub(crate) fn read_text(path: &Path) -> anyhow::Result<String> {
+pub fn read_text(path: &Path) -> anyhow::Result<String> {
     let bytes = read(path)?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     ensure!(!malformed && !text.contains('\0'), "{} is not UTF-8; save it as UTF-8", name(path));
@@ -31,7 +31,7 @@ pub(crate) fn read_text(path: &Path) -> anyhow::Result<String> {
 }
 
 /// An error quotes the place, since a comment or a Markdown fence is only an "expected value".
-pub(crate) fn json(text: &str) -> anyhow::Result<serde_json::Value> {
+pub fn json(text: &str) -> anyhow::Result<serde_json::Value> {
     serde_json::from_str(text).map_err(|error| {
         let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
         match &line[line.floor_char_boundary(error.column().saturating_sub(1))..] {
@@ -42,12 +42,12 @@ pub(crate) fn json(text: &str) -> anyhow::Result<serde_json::Value> {
 }
 
 /// What a message calls the file.
-pub(crate) fn name(path: &Path) -> String {
+pub fn name(path: &Path) -> String {
     if path == "-" { "standard input".into() } else { path.display().to_string() }
 }
 
 /// A number of seconds, or a time with units.
-pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let duration = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => humantime::parse_duration(text).ok(),

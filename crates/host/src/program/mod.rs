@@ -1,9 +1,9 @@
-//! `serve --exec`: an executor that runs a program for each turn.
+//! An executor that runs a program for each turn.
 
 mod json_lines;
-mod output;
 mod process;
 
+use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,21 +11,66 @@ use a2akit::Error;
 use a2akit::prelude::*;
 
 use self::json_lines::JsonLines;
-use self::output::Output;
 use self::process::Process;
+use crate::output::Output;
 
-pub(super) struct Exec {
-    pub(super) command: String,
-    pub(super) dir: Option<PathBuf>,
-    pub(super) json_lines: bool,
-    pub(super) join: bool,
+/// An executor that runs a shell command for each turn, as `a2akit serve --exec` does.
+///
+/// The message's text is its stdin, and its stdout is the artifact `output`. Its exit status decides
+/// how the task ends. [`Agent::concurrency`] limits how many run at once.
+#[derive(Clone)]
+pub struct Program {
+    command: String,
+    dir: Option<PathBuf>,
+    json_lines: bool,
+    earlier: usize,
+    join: bool,
+}
+
+impl Program {
+    /// `/bin/sh` runs `command`, or `cmd` on Windows. Nothing that a caller sends becomes part of it.
+    pub fn new(command: impl Into<String>) -> Self {
+        Self { command: command.into(), dir: None, json_lines: false, earlier: 10, join: false }
+    }
+
+    /// The folder that it runs in. By default, this process's.
+    pub fn dir(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.dir = Some(dir.into());
+        self
+    }
+
+    /// Gives it the whole request as JSON, and reads one instruction a line from it.
+    pub fn json_lines(mut self, on: bool) -> Self {
+        self.json_lines = on;
+        self
+    }
+
+    /// With JSON lines, how many of the context's earlier exchanges it is given. Default 10, and at
+    /// most 100.
+    pub fn earlier(mut self, exchanges: usize) -> Self {
+        self.earlier = exchanges;
+        self
+    }
+
+    /// Ends the output by replacing its chunks with the whole text.
+    pub fn join(mut self, on: bool) -> Self {
+        self.join = on;
+        self
+    }
+}
+
+/// The command is left out, since it may hold a secret.
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program").field("dir", &self.dir).finish_non_exhaustive()
+    }
 }
 
 #[async_trait]
-impl Executor for Exec {
+impl Executor for Program {
     async fn execute(&self, request: Request, turn: Turn) -> Result<Outcome> {
         let input = match self.json_lines {
-            true => json_lines::input(&request)?,
+            true => json_lines::input(&request, self.earlier).await?,
             false if request.message().parts.iter().all(|it| it.as_text().is_some()) => {
                 request.text()
             }
@@ -64,7 +109,7 @@ enum Ending {
     Wait(Option<Duration>),
 }
 
-impl Exec {
+impl Program {
     /// Turns the program's output into the task's updates, until it exits.
     async fn relay(&self, process: &mut Process, work: &Work) -> Result<Ending> {
         let mut output = Output::new(work, self.join);
@@ -103,7 +148,7 @@ mod tests {
     use a2akit::{Agent, AgentCard, Client, Engine};
     use serde_json::json;
 
-    use super::Exec;
+    use super::Program;
 
     #[tokio::test]
     async fn a_signal_runs_the_program_again_with_its_value() {
@@ -111,7 +156,7 @@ mod tests {
             *'"cause":"message"'*) echo '{"wait": {}}';;
             *) printf '{"complete": [{"data": %s}]}' "$input";;
         esac"#;
-        let exec = Exec { command: command.into(), dir: None, json_lines: true, join: false };
+        let exec = Program::new(command).json_lines(true);
         let engine = Engine::new(Agent::new(AgentCard::new("Waiter", "Waits"), exec));
         let client = Client::local(engine.clone()).await.unwrap();
         let id = client.submit("hi").await.unwrap().as_task().unwrap().id.clone();

@@ -1,14 +1,12 @@
 //! The flags for logs, traces and metrics.
 
-use std::backtrace::{Backtrace, BacktraceStatus};
-
 use a2akit::Server;
 use a2akit::telemetry::{self, Logs, LogsGuard, Metrics};
 use anyhow::Context;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logs and traces")]
-pub(crate) struct Logging {
+pub struct Logging {
     /// Log a line for every call on stderr [default: only warnings, as text]
     #[arg(long, global = true, env = "A2AKIT_LOG", value_name = "FORMAT")]
     log: Option<Format>,
@@ -30,7 +28,7 @@ enum Format {
 }
 
 impl Logging {
-    pub(crate) fn install(self) -> anyhow::Result<LogsGuard> {
+    pub fn install(self) -> anyhow::Result<LogsGuard> {
         let filter = if self.log.is_some() { "warn,a2akit=info" } else { "warn" };
         let mut logs = Logs::new(filter).json(self.log == Some(Format::Json));
         if let Some(endpoint) = self.otlp_endpoint.filter(|url| !url.is_empty()) {
@@ -46,7 +44,6 @@ pub(crate) async fn observe(
     server: Server,
     metrics_address: Option<&str>,
 ) -> anyhow::Result<(Server, Option<String>)> {
-    log_panics();
     let server = server.wrap(telemetry::trace_server);
     let Some(address) = metrics_address else { return Ok((server, None)) };
     let listener = tokio::net::TcpListener::bind(address).await;
@@ -56,13 +53,3 @@ pub(crate) async fn observe(
     Ok((server.wrap(move |service| metrics.wrap(service)), Some(url)))
 }
 
-/// The default hook writes to stderr itself, which would stop a server's thread if nobody read it.
-fn log_panics() {
-    std::panic::set_hook(Box::new(|panic| {
-        let backtrace = Backtrace::capture();
-        match backtrace.status() {
-            BacktraceStatus::Captured => tracing::error!(%backtrace, "{panic}"),
-            _ => tracing::error!("{panic}"),
-        }
-    }));
-}

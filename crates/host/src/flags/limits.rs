@@ -6,7 +6,7 @@ use std::time::Duration;
 use a2akit::{Limits, Server, Settings};
 use bytesize::ByteSize;
 
-use crate::hosting::seconds;
+use super::hosting::seconds;
 
 /// With less, even small requests would be refused.
 const LEAST_MEMORY: ByteSize = ByteSize::mib(1);

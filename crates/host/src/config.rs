@@ -8,16 +8,15 @@ use std::path::{Path, PathBuf};
 use a2akit::{Agent, TenantMap};
 use anyhow::anyhow;
 use clap::{Arg, ArgAction, Args as _, Command, FromArgMatches};
+use futures_util::TryStreamExt;
+use futures_util::stream::FuturesOrdered;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::Args;
-use super::source::Source;
-use crate::hosting::{AgentFlags, Hosting};
-use crate::input;
-use crate::telemetry::Logging;
+use crate::Supervisor;
+use crate::flags::{AgentFlags, Args, Hosting, Logging, Source, input};
 
-pub(super) struct Config {
+pub(crate) struct Config {
     file: PathBuf,
     /// The top-level settings.
     server: Vec<Setting>,
@@ -40,7 +39,7 @@ struct Setting {
 }
 
 impl Config {
-    pub(super) fn read(file: &Path, flags: &[OsString]) -> anyhow::Result<Self> {
+    pub(crate) fn read(file: &Path, flags: &[OsString]) -> anyhow::Result<Self> {
         // The parser keeps a carriage return in a multi-line string, and a shell takes it as text.
         let text = input::read_text(file)?.replace("\r\n", "\n");
         let starts: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
@@ -73,33 +72,36 @@ impl Config {
         Ok(config)
     }
 
-    pub(super) fn hosting(&self) -> anyhow::Result<Hosting> {
+    pub(crate) fn hosting(&self) -> anyhow::Result<Hosting> {
         Ok(self.parse(&[]).map_err(|error| self.blame(error, None))?.hosting)
     }
 
-    /// Every agent, ready to serve.
-    pub(super) async fn agents(&self) -> anyhow::Result<Vec<(String, Agent)>> {
-        let mut agents = Vec::new();
+    /// Every agent, ready to serve. They start together, since workers may take long.
+    pub(crate) async fn agents(
+        &self,
+        supervisor: Option<&Supervisor>,
+    ) -> anyhow::Result<Vec<(String, Agent)>> {
+        let mut starting = FuturesOrdered::new();
         for table in &self.agents {
-            let agent = async {
-                let Args { source, hosting, .. } = self.parse(&table.settings)?;
-                hosting.guard(source.agent(&hosting, &table.name, Some(self.home())).await?)
-            };
-            agents
-                .push((table.name.clone(), agent.await.map_err(|it| self.blame(it, Some(table)))?));
+            let blame = |error| self.blame(error, Some(table));
+            let Args { source, hosting, .. } = self.parse(&table.settings).map_err(blame)?;
+            starting.push_back(async move {
+                let agent = source.agent(&hosting, &table.name, Some(self.home()), supervisor);
+                anyhow::Ok((table.name.clone(), agent.await.map_err(blame)?))
+            });
         }
-        Ok(agents)
+        starting.try_collect().await
     }
 
     /// The settings that only a restart can change.
-    pub(super) fn fixed(&self) -> Vec<&str> {
+    pub(crate) fn fixed(&self) -> Vec<&str> {
         let of_agents = AgentFlags::augment_args(Command::new(""));
         let fixed = self.server.iter().filter(|it| find(&of_agents, &it.key).is_none());
         fixed.map(|setting| setting.flag.as_str()).collect()
     }
 
     /// Gives an error the line of the setting that it names, or else that of its agent.
-    pub(super) fn locate(&self, error: anyhow::Error) -> anyhow::Error {
+    pub(crate) fn locate(&self, error: anyhow::Error) -> anyhow::Error {
         self.blame(error, None)
     }
 

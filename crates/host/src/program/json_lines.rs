@@ -1,25 +1,18 @@
-//! `serve --exec --json-lines`: the whole request in, and one instruction a line out.
+//! JSON lines: the whole request in, and one instruction a line out.
 
 use std::time::Duration;
 
 use a2akit::prelude::*;
-use a2akit::{Cause, Role, new_id};
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use a2akit::{Error, Role, new_id};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Ending;
-use super::output::Output;
 use super::process::Chunk;
+use crate::json::{LINE_BYTES, seconds};
+use crate::output::Output;
 
-const LINE_BYTES: usize = 32 << 20;
-
-pub(super) fn input(request: &Request) -> Result<String> {
-    let cause = match request.cause() {
-        Cause::Signal => "signal",
-        Cause::Timer => "timer",
-        _ => "message",
-    };
+pub(super) async fn input(request: &Request, exchanges: usize) -> Result<String> {
     let input = json!({
         "text": request.text(),
         "message": request.message(),
@@ -27,10 +20,23 @@ pub(super) fn input(request: &Request) -> Result<String> {
         "metadata": request.metadata(),
         "caller": request.caller(),
         "saved": request.saved::<Value>()?,
-        "cause": cause,
+        "savedContext": request.saved_context::<Value>().await?,
+        "earlier": earlier(request, exchanges).await?,
+        "cause": request.cause(),
         "signal": request.signal::<Value>()?,
     });
     Ok(format!("{input}\n"))
+}
+
+/// `None` if they are too large to load. That must not fail a program that never reads them.
+async fn earlier(request: &Request, exchanges: usize) -> Result<Option<Vec<Task>>> {
+    match request.earlier_exchanges(exchanges).await {
+        Err(error) if error.downcast_ref().map(Error::kind) == Some(ErrorKind::TooLarge) => {
+            tracing::warn!(%error, "the program is not given the earlier exchanges");
+            Ok(None)
+        }
+        loaded => loaded.map(Some),
+    }
 }
 
 /// An object with one of these as its only key.
@@ -42,6 +48,7 @@ enum Line {
     Artifact(Artifact),
     Append(Artifact),
     Save(Value),
+    SaveContext(Value),
     Complete(Words),
     Fail(Words),
     Reject(Words),
@@ -56,12 +63,6 @@ enum Line {
 struct Wait {
     #[serde(default, deserialize_with = "seconds")]
     after_seconds: Option<Duration>,
-}
-
-fn seconds<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Duration>, D::Error> {
-    let seconds = Option::<f64>::deserialize(json)?;
-    let duration = seconds.map(Duration::try_from_secs_f64).transpose();
-    duration.map_err(|error| D::Error::custom(format_args!("afterSeconds: {error}")))
 }
 
 #[derive(Deserialize)]
@@ -160,6 +161,7 @@ impl JsonLines {
             Line::Artifact(artifact) => return write(artifact, false).await,
             Line::Append(artifact) => return write(artifact, true).await,
             Line::Save(state) => return work.save(&state),
+            Line::SaveContext(state) => return work.save_context(&state),
             Line::Complete(words) => Ending::Complete(Some(words.into())),
             Line::Fail(words) => Ending::Fail(words.into()),
             Line::Reject(words) => Ending::Reject(words.into()),

@@ -6,21 +6,24 @@ use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use a2akit::Request;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStdout};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tracing::Instrument;
+
+use crate::shell::{self, Signal, signal_group};
 
 /// How long the group has between SIGTERM and SIGKILL. The engine waits 5 s for a canceled turn.
 const GRACE: Duration = Duration::from_secs(2);
-/// How long what the shell left behind may keep stdout open in silence.
+/// How long what the shell left behind may keep stdout open.
 const LINGER: Duration = Duration::from_secs(1);
 /// How long a write is held, to see whether it is the last. Some clients keep only the last chunk,
 /// and a program closes its output a moment after its last write.
 const GATHER: Duration = Duration::from_millis(50);
 const CHUNK_BYTES: usize = 32 << 10;
-const LOG_LINE_BYTES: u64 = 4 << 10;
+/// The most that a pipe holds.
+const PIPE_BYTES: usize = 1 << 20;
 
 /// What a program wrote within a moment, in whole characters.
 pub(super) struct Chunk {
@@ -34,6 +37,10 @@ pub(super) struct Process {
     /// The group's id, until the group is known to be empty.
     group: Option<u32>,
     stdout: Option<ChildStdout>,
+    /// When stdout is given up, once the shell has exited.
+    closes_at: Option<Instant>,
+    /// What has been read since then. It may have been in the pipe all along.
+    late_bytes: usize,
     buffer: Vec<u8>,
     decoder: encoding_rs::Decoder,
     /// Whether any output was not UTF-8.
@@ -50,7 +57,7 @@ impl Process {
         request: &Request,
         input: String,
     ) -> io::Result<Self> {
-        let (context, mut command) = (request.context(), shell(line));
+        let (context, mut command) = (request.context(), shell::command(line));
         command
             .env("A2A_TASK_ID", &request.task().id)
             .env("A2A_CONTEXT_ID", &request.task().context_id)
@@ -73,12 +80,14 @@ impl Process {
         if let (Some(mut stdin), Some(stderr)) = (child.stdin.take(), child.stderr.take()) {
             // A program need not read its input.
             pipes.spawn(async move { _ = stdin.write_all(input.as_bytes()).await });
-            pipes.spawn(log(stderr, context.tenant.clone()).in_current_span());
+            pipes.spawn(shell::log(stderr, context.tenant.clone()).in_current_span());
         }
         Ok(Self {
             group: child.id(),
             stdout: child.stdout.take(),
             child,
+            closes_at: None,
+            late_bytes: 0,
             buffer: vec![0; CHUNK_BYTES],
             decoder: encoding_rs::UTF_8.new_decoder(),
             mangled: false,
@@ -103,11 +112,19 @@ impl Process {
     /// The next whole characters that the program has written, or `None` at their end. Cancel safe.
     async fn read(&mut self) -> io::Result<Option<String>> {
         while let Some(stdout) = &mut self.stdout {
+            let closes_at = self.closes_at;
             let count = tokio::select! {
                 biased;
-                count = stdout.read(&mut self.buffer) => count?,
-                () = async { _ = self.child.wait().await; sleep(LINGER).await } => 0,
+                _ = self.child.wait(), if closes_at.is_none() => {
+                    self.closes_at = Some(Instant::now() + LINGER);
+                    continue;
+                }
+                count = stdout.read(&mut self.buffer), if self.late_bytes < PIPE_BYTES => count?,
+                () = sleep_until(closes_at.unwrap_or_else(Instant::now)), if closes_at.is_some() => 0,
             };
+            if closes_at.is_some_and(|at| at <= Instant::now()) {
+                self.late_bytes += count;
+            }
             let mut text =
                 String::with_capacity(self.decoder.max_utf8_buffer_length(count).unwrap_or(0));
             self.mangled |=
@@ -141,63 +158,12 @@ impl Process {
     }
 
     fn signal(&mut self, signal: Signal) {
-        self.group = self.group.filter(|group| send(*group, signal) && signal != Signal::Kill);
+        self.group = self.group.filter(|group| signal_group(*group, signal) && signal != Signal::Kill);
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         self.signal(Signal::Kill);
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Signal {
-    Probe,
-    Terminate,
-    Kill,
-}
-
-/// Whether the group still has a member.
-#[cfg(unix)]
-fn send(group: u32, signal: Signal) -> bool {
-    use rustix::process::{Pid, Signal as Unix, kill_process_group, test_kill_process_group};
-    let Some(group) = group.try_into().ok().and_then(Pid::from_raw) else { return false };
-    match signal {
-        Signal::Probe => test_kill_process_group(group).is_ok(),
-        Signal::Terminate => kill_process_group(group, Unix::TERM).is_ok(),
-        Signal::Kill => kill_process_group(group, Unix::KILL).is_ok(),
-    }
-}
-
-/// There are no groups here: only the shell is killed, when it is dropped.
-#[cfg(not(unix))]
-fn send(_: u32, _: Signal) -> bool {
-    false
-}
-
-#[cfg(unix)]
-fn shell(line: &str) -> Command {
-    let mut command = Command::new("/bin/sh");
-    command.args(["-c", line]).process_group(0);
-    command
-}
-
-#[cfg(windows)]
-fn shell(line: &str) -> Command {
-    let mut command = Command::new("cmd");
-    command.arg("/C").raw_arg(line);
-    command
-}
-
-/// Stderr is for the operator, never the caller.
-async fn log(stderr: ChildStderr, tenant: String) {
-    let tenant = Some(tenant.as_str()).filter(|name| !name.is_empty());
-    let (mut stderr, mut line) = (BufReader::new(stderr), Vec::new());
-    while let Ok(1..) = (&mut stderr).take(LOG_LINE_BYTES).read_until(b'\n', &mut line).await {
-        tracing::warn!(target: "program", tenant, "{}", String::from_utf8_lossy(&line).trim_end());
-        line.clear();
-        // One read can hold thousands of lines, and requests must not wait for them all.
-        tokio::task::yield_now().await;
     }
 }

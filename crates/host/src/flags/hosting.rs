@@ -1,24 +1,20 @@
 //! The flags that every command that serves an agent takes.
 
-use std::io::Write;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use a2akit::{
-    Agent, AgentCard, AllowedHost, Binding, Executor, Server, Settings, Tenants, Version,
+    Agent, AgentCard, AllowedHost, Binding, Executor, Running, Server, Settings, Tenants, Version,
 };
 use anyhow::Context;
 
-use crate::agentcore::AgentCoreHosting;
-use crate::call::failure::Failure;
-use crate::call::terminal;
-use crate::limits::LimitFlags;
-use crate::security::{AgentSecurity, ServerSecurity};
-use crate::storage::Storage;
-use crate::telemetry;
+use super::agentcore::AgentCoreHosting;
+use super::limits::LimitFlags;
+use super::security::{AgentSecurity, ServerSecurity};
+use super::storage::Storage;
+use super::{Fault, telemetry};
 
 #[derive(clap::Args)]
-pub(crate) struct Hosting {
+pub struct Hosting {
     /// Where to listen; port 0 picks a free one [default: 127.0.0.1:9000]
     #[arg(long, value_name = "ADDR")]
     listen: Option<String>,
@@ -83,14 +79,14 @@ pub(crate) struct AgentFlags {
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub(crate) enum Capability {
+pub enum Capability {
     Streaming,
     Push,
     ExtendedCard,
 }
 
 impl Hosting {
-    pub(crate) fn offers(&self, capability: Capability) -> bool {
+    pub fn offers(&self, capability: Capability) -> bool {
         // An extended card is only for callers who have authenticated (§13.3).
         let is_possible =
             capability != Capability::ExtendedCard || self.agent.security.authenticates();
@@ -98,14 +94,14 @@ impl Hosting {
     }
 
     /// An agent under these flags.
-    pub(crate) fn agent(&self, mut card: AgentCard, executor: impl Executor) -> Agent {
+    pub fn agent(&self, mut card: AgentCard, executor: impl Executor) -> Agent {
         card.capabilities.streaming = Some(self.offers(Capability::Streaming));
         card.capabilities.push_notifications = Some(self.offers(Capability::Push));
         Agent::new(card, executor)
     }
 
     /// The agent with its callers, limits and reruns.
-    pub(crate) fn guard(&self, agent: Agent) -> anyhow::Result<Agent> {
+    pub fn guard(&self, agent: Agent) -> anyhow::Result<Agent> {
         let mut agent = self.agent.security.apply(agent)?;
         if self.agent.shared_queue {
             agent = agent.shared_queue();
@@ -113,20 +109,10 @@ impl Hosting {
         Ok(self.agent.rerun.into_iter().fold(agent, Agent::rerun))
     }
 
-    /// Serves one agent until a signal.
-    pub(crate) async fn serve(self, agent: Agent) -> anyhow::Result<ExitCode> {
-        let name = terminal::one_line(&agent.card().name);
-        let greeting = |url: &str| {
-            format!("{name} is listening on {url}\nTry: a2akit send -a {url} --text hello")
-        };
-        let server = self.server(self.guard(agent)?)?;
-        self.listen(server, "", greeting).await
-    }
-
     /// A server that has opened nothing yet.
-    pub(crate) fn server(&self, agents: impl Tenants) -> anyhow::Result<Server> {
+    pub fn server(&self, agents: impl Tenants) -> anyhow::Result<Server> {
         if self.agentcore.is_on() && !self.transport.contains(&Binding::JsonRpc) {
-            return Err(Failure::usage(
+            return Err(Fault::usage(
                 "--agentcore serves JSON-RPC, so --transport must list jsonrpc",
             )
             .into());
@@ -143,39 +129,21 @@ impl Hosting {
         Ok(self.agentcore.apply(self.public_url.iter().fold(server, Server::public_url)))
     }
 
-    /// Opens the store and serves until a signal. The greeting's first line must end in the URL.
-    /// `agent_path` is where an agent is under that URL, as the banner shows it.
-    pub(crate) async fn listen(
-        &self,
-        server: Server,
-        agent_path: &str,
-        greeting: impl FnOnce(&str) -> String,
-    ) -> anyhow::Result<ExitCode> {
+    /// Opens the store, and listens. Returns the URL of the metrics too, if they are served.
+    pub async fn bind(&self, server: Server) -> anyhow::Result<(Running, Option<String>)> {
         let server = self.storage.apply(server).await?;
         let (server, metrics) = telemetry::observe(server, self.metrics.as_deref()).await?;
         let listen = self.agentcore.listen(self.listen.clone())?;
         let running =
             server.bind(&listen).await.with_context(|| format!("cannot serve on {listen}"))?;
-        let metrics = metrics.map(|url| format!("Metrics are at {url}\n")).unwrap_or_default();
-        let adk = self.adk_line(running.url(), agent_path);
-        announce(&format!("{}\n{metrics}{adk}", greeting(running.url())));
-        running.until_signal().await?;
-        Ok(ExitCode::SUCCESS)
+        Ok((running, metrics))
     }
 
-    /// Google ADK refuses the usual card for its gRPC address, so it is given the one without.
-    fn adk_line(&self, listening: &str, agent_path: &str) -> String {
-        if self.transport.iter().all(|binding| *binding == Binding::Grpc) {
-            return String::new();
-        }
+    /// Where callers find a server that is `listening` there, unless it serves only gRPC.
+    pub fn http_url<'a>(&'a self, listening: &'a str) -> Option<&'a str> {
         let url = self.public_url.as_deref().unwrap_or(listening).trim_end_matches('/');
-        format!("For Google ADK: {url}{agent_path}/.well-known/agent.json\n")
+        self.transport.iter().any(|binding| *binding != Binding::Grpc).then_some(url)
     }
-}
-
-/// Prints in one write. A closed stdout must not stop a server.
-pub(crate) fn announce(lines: &str) {
-    _ = std::io::stdout().write_all(lines.as_bytes());
 }
 
 fn binding(text: &str) -> Result<Binding, &'static str> {

@@ -1,0 +1,70 @@
+//! `a2akit serve`: programs, workers and other agents, hosted as agents, and reloaded on SIGHUP.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use a2akit::{TenantMap, Tenants};
+use a2akit_host::Host;
+pub(crate) use a2akit_host::flags::Args;
+
+use crate::hangups::Hangups;
+use crate::listen::{announce, greet_as, listen};
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let hangups = Hangups::listen()?;
+    let file = args.config.clone();
+    let checked = file.clone().filter(|_| args.check);
+    let words = std::env::args_os().skip_while(|word| word != "serve").skip(1).collect();
+    let host = Host::of_flags(args, words).await?;
+    let served = match checked {
+        Some(file) => check(&host, &file),
+        None => serve(&host, file.is_some(), hangups).await,
+    };
+    host.shutdown().await;
+    served.map(|()| ExitCode::SUCCESS)
+}
+
+fn check(host: &Host, file: &Path) -> anyhow::Result<()> {
+    drop(host.try_server()?);
+    announce(&format!("{} is valid: {}\n", file.display(), count(host.tenants())));
+    Ok(())
+}
+
+async fn serve(host: &Host, has_file: bool, mut hangups: Hangups) -> anyhow::Result<()> {
+    let tenants = host.tenants();
+    let lone = tenants.agent("").await?.filter(|_| !has_file).map(|it| it.card().name.clone());
+    let greeting = |url: &str| match &lone {
+        Some(name) => greet_as(name, url),
+        None => {
+            let mut text = format!("Serving {} on {url}", count(tenants));
+            tenants.names().iter().for_each(|name| _ = write!(text, "\n  {url}/{name}"));
+            text
+        }
+    };
+    let reloading = async {
+        loop {
+            hangups.next().await;
+            if !has_file && hangups.stop_if_terminal_closed() {
+                continue;
+            }
+            match host.reload().await {
+                Ok(()) => announce(&format!("Reloaded: {}\n", count(tenants))),
+                Err(error) => tracing::error!("nothing was reloaded: {error}"),
+            }
+        }
+    };
+    let agent_path = if has_file { "/NAME" } else { "" };
+    let serving = listen(host.hosting(), host.try_server()?, agent_path, greeting);
+    tokio::select! {
+        served = serving => served.map_err(|error| host.locate(error)),
+        never = reloading => never,
+    }
+}
+
+fn count(tenants: &TenantMap) -> String {
+    match tenants.names().len() {
+        1 => "1 agent".into(),
+        count => format!("{count} agents"),
+    }
+}

@@ -1,0 +1,24 @@
+//! The flags of `a2akit serve`, which are also the keys of the config file.
+//!
+//! What is public here is for the `a2akit` command alone, and may change in any release.
+
+mod agentcore;
+mod fault;
+mod hosting;
+pub mod input;
+mod limits;
+mod proxy;
+pub mod reference;
+mod security;
+mod serve;
+mod source;
+mod storage;
+mod telemetry;
+
+pub use self::fault::Fault;
+pub(crate) use self::hosting::AgentFlags;
+pub use self::hosting::{Capability, Hosting};
+pub use self::security::read_keys;
+pub use self::serve::Args;
+pub(crate) use self::source::Source;
+pub use self::telemetry::Logging;

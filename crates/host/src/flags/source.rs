@@ -1,0 +1,140 @@
+//! What an agent of `serve` is made from: a program, workers, or another agent.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use a2akit::{Agent, AgentCard, AgentSkill};
+use anyhow::{Context, bail, ensure};
+use clap::value_parser;
+
+use super::proxy::ProxyFlags;
+use super::{Hosting, input, reference};
+use crate::{Program, Supervisor, Worker, card};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The agent")]
+pub(crate) struct Source {
+    /// Run this in the shell for each message: its text is stdin, and stdout is the answer
+    #[arg(long, value_name = "COMMAND", group = "command", conflicts_with = "proxy")]
+    exec: Option<String>,
+    /// Give the program the whole request as JSON, and read one instruction a line from it
+    #[arg(long, requires = "exec")]
+    json_lines: bool,
+    /// How many of the context's earlier exchanges the program is given [default: 10]
+    #[arg(long, value_name = "N", requires = "json_lines", value_parser = value_parser!(u8).range(..=100))]
+    earlier: Option<u8>,
+    /// Keep this running in the shell, and give it many turns at once by the worker protocol
+    #[arg(long, value_name = "COMMAND", group = "command", conflicts_with_all = ["proxy", "json_lines"])]
+    worker: Option<String>,
+    /// How many processes run it. A context stays on one [default: 1]
+    #[arg(long, value_name = "N", requires = "worker", conflicts_with_all = ["exec", "proxy"], value_parser = value_parser!(u16).range(1..=1024))]
+    workers: Option<u16>,
+    /// How long a worker may take to be ready, or to answer a ping [default: 60]
+    #[arg(long, value_name = "SECONDS", requires = "worker", conflicts_with_all = ["exec", "proxy"], value_parser = input::duration)]
+    worker_timeout: Option<Duration>,
+    /// End the output by replacing its chunks with the whole text, which Google ADK needs
+    #[arg(long, requires = "command")]
+    join: bool,
+    /// The folder that the program or the worker runs in
+    #[arg(long, value_name = "DIR", requires = "command")]
+    dir: Option<PathBuf>,
+    /// Relay each message to this agent: a URL, a card's file or an AgentCore ARN
+    #[arg(long, value_name = "URL")]
+    proxy: Option<String>,
+    #[command(flatten)]
+    proxy_flags: ProxyFlags,
+    /// The card to serve, in JSON. Its interfaces are replaced by the real ones
+    #[arg(long, value_name = "FILE")]
+    card: Option<PathBuf>,
+    /// The name in the card
+    #[arg(long)]
+    name: Option<String>,
+    /// The description in the card
+    #[arg(long, value_name = "TEXT")]
+    description: Option<String>,
+    /// How long one turn may run before its task fails
+    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = input::duration)]
+    timeout: Duration,
+}
+
+impl Source {
+    pub(crate) fn is_given(&self) -> bool {
+        self.exec.is_some() || self.worker.is_some() || self.proxy.is_some()
+    }
+
+    /// The agent, with its callers and limits.
+    ///
+    /// `tenant` names it where nothing else does, and `home` is where its command runs. With no
+    /// `supervisor`, workers are not started: the agent is only for checking its settings.
+    pub(crate) async fn agent(
+        &self,
+        hosting: &Hosting,
+        tenant: &str,
+        home: Option<PathBuf>,
+        supervisor: Option<&Supervisor>,
+    ) -> anyhow::Result<Agent> {
+        if let Some(dir) = &self.dir {
+            ensure!(dir.is_dir(), "dir: {} is not a folder", dir.display());
+        }
+        let dir = self.dir.clone().or(home);
+        let agent = match (&self.exec, &self.worker, &self.proxy) {
+            (Some(command), ..) => {
+                hosting.agent(self.card(self.program_card(tenant))?, self.program(command, dir)?)
+            }
+            (_, Some(command), _) => {
+                let worker = self.worker(command, dir)?.tenant(tenant);
+                let given = self.card(AgentCard::default())?;
+                let default = self.program_card(tenant);
+                match supervisor {
+                    Some(supervisor) => {
+                        let workers = supervisor.start(worker).await?;
+                        hosting.agent(card::fill(given, workers.card(default)), workers)
+                    }
+                    None => hosting.agent(card::fill(given, default), Program::new(command)),
+                }
+            }
+            (.., Some(upstream)) => {
+                let relay = self.proxy_flags.relay(upstream).await;
+                let relay = relay.context("cannot use the proxy's upstream")?;
+                let agent = hosting.agent(self.card(relay.card())?, relay);
+                // Many agents take more than their cards list, but the host's own card is meant.
+                if self.card.is_some() { agent } else { agent.accept_any_media() }
+            }
+            _ => bail!("an agent needs exec or proxy, or a worker"),
+        };
+        hosting.guard(agent.timeout(Some(self.timeout)))
+    }
+
+    fn program(&self, command: &str, dir: Option<PathBuf>) -> anyhow::Result<Program> {
+        ensure!(!command.trim().is_empty(), "exec is empty");
+        let program = Program::new(command).json_lines(self.json_lines).join(self.join);
+        let program = self.earlier.map(usize::from).into_iter().fold(program, Program::earlier);
+        Ok(dir.into_iter().fold(program, Program::dir))
+    }
+
+    fn worker(&self, command: &str, dir: Option<PathBuf>) -> anyhow::Result<Worker> {
+        ensure!(!command.trim().is_empty(), "worker is empty");
+        let worker = Worker::new(command).join(self.join);
+        let worker = self.workers.map(usize::from).into_iter().fold(worker, Worker::count);
+        let worker = self.worker_timeout.into_iter().fold(worker, Worker::timeout);
+        Ok(dir.into_iter().fold(worker, Worker::dir))
+    }
+
+    /// The command stays out of the card, since it may hold a secret.
+    fn program_card(&self, tenant: &str) -> AgentCard {
+        let description = self.description.as_deref().unwrap_or("Answers by running a program");
+        let card = AgentCard::new(if tenant.is_empty() { "Program" } else { tenant }, description)
+            .with_skill(AgentSkill::new("run", description));
+        let any = ["text/plain", "application/json", "*/*"];
+        let takes_any = self.json_lines || self.worker.is_some();
+        if takes_any { card.with_input_modes(any).with_output_modes(any) } else { card }
+    }
+
+    fn card(&self, default: AgentCard) -> anyhow::Result<AgentCard> {
+        let given = self.card.as_deref().map(reference::read_card).transpose()?;
+        let mut card = given.unwrap_or(default);
+        card.name = self.name.clone().unwrap_or(card.name);
+        card.description = self.description.clone().unwrap_or(card.description);
+        Ok(card::for_serving(card))
+    }
+}

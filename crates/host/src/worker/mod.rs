@@ -1,0 +1,226 @@
+//! Workers: programs that stay up and run many turns at once. `docs/worker-protocol.md` is the wire.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `supervise` | Keeps one worker running, and restarts it with backoff |
+//! | `process` | One life of a worker: ready, reading its lines, pings, and its end |
+//! | `group` | Its process group, which dies with this process |
+//! | `link` | The bounded queues between one worker and its turns |
+//! | `turn` | One turn: from the worker's lines to the task's updates |
+//! | `split`, `from_worker`, `to_worker` | The lines themselves |
+
+
+mod from_worker;
+mod group;
+mod link;
+mod process;
+mod split;
+mod supervise;
+mod to_worker;
+mod turn;
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fmt, io};
+
+use a2akit::Error;
+use a2akit::prelude::*;
+use futures_util::future::try_join_all;
+use tokio::sync::{oneshot, watch};
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
+
+use self::link::{Channel, Link};
+use self::supervise::{LONGEST_BACKOFF, supervise};
+
+/// More than this is taken for a mistake.
+const MOST_WORKERS: usize = 1024;
+
+/// How to run an agent's workers. A [`Supervisor`] starts them.
+#[derive(Clone)]
+pub struct Worker {
+    command: String,
+    dir: Option<PathBuf>,
+    count: usize,
+    timeout: Duration,
+    join: bool,
+    tenant: String,
+}
+
+impl Worker {
+    /// `/bin/sh` runs `command`, or `cmd` on Windows. It must speak the worker protocol.
+    pub fn new(command: impl Into<String>) -> Self {
+        Self {
+            command: command.into(),
+            dir: None,
+            count: 1,
+            timeout: Duration::from_secs(60),
+            join: false,
+            tenant: String::new(),
+        }
+    }
+
+    /// The folder that it runs in. By default, this process's.
+    pub fn dir(mut self, dir: impl Into<PathBuf>) -> Self {
+        self.dir = Some(dir.into());
+        self
+    }
+
+    /// How many processes run it, from 1 to 1,024. A context stays on one. Default 1.
+    pub fn count(mut self, count: usize) -> Self {
+        self.count = count;
+        self
+    }
+
+    /// How long a worker may take to be ready, or to answer a ping. Default 60 seconds.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Ends the artifact `output` by replacing its chunks with the whole text.
+    pub fn join(mut self, on: bool) -> Self {
+        self.join = on;
+        self
+    }
+
+    /// The tenant that its lines in the log are marked with.
+    pub fn tenant(mut self, name: impl Into<String>) -> Self {
+        self.tenant = name.into();
+        self
+    }
+
+    fn logged_tenant(&self) -> Option<&str> {
+        Some(self.tenant.as_str()).filter(|name| !name.is_empty())
+    }
+}
+
+/// The command is left out, since it may hold a secret.
+impl fmt::Debug for Worker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker").field("count", &self.count).finish_non_exhaustive()
+    }
+}
+
+/// Starts workers, keeps them running, and stops them all at the end. Clones are the same one.
+#[derive(Clone, Debug, Default)]
+pub struct Supervisor {
+    stop: CancellationToken,
+    running: TaskTracker,
+}
+
+impl Supervisor {
+    /// One with no workers yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts the workers, and waits until all are ready. It fails if one exits first or takes too
+    /// long. From then on, one that dies or hangs is restarted.
+    pub async fn start(&self, worker: Worker) -> io::Result<Workers> {
+        if !(1..=MOST_WORKERS).contains(&worker.count) {
+            let problem = format!("workers must be from 1 to {MOST_WORKERS}");
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, problem));
+        }
+        let worker = Arc::new(worker);
+        let stop = self.stop.child_token();
+        let stop_on_drop = stop.clone().drop_guard();
+        let mut links = Vec::new();
+        let mut starts = Vec::new();
+        for _ in 0..worker.count {
+            let (publish, link) = watch::channel(None);
+            let (report, start) = oneshot::channel();
+            self.running.spawn(supervise(worker.clone(), publish, report, stop.clone()));
+            links.push(link);
+            starts.push(async {
+                start.await.unwrap_or_else(|_| Err(io::Error::other("the supervisor has stopped")))
+            });
+        }
+        let announced = try_join_all(starts).await?.swap_remove(0);
+        Ok(Workers(Arc::new(Pool { worker, links, announced, _stop_on_drop: stop_on_drop })))
+    }
+
+    /// Closes every worker's stdin, and waits until they have gone: two seconds, before a kill.
+    /// Shut the server down first, since the turns that are still running crash.
+    ///
+    /// Without this call, workers are killed when the runtime or the process ends.
+    pub async fn shutdown(&self) {
+        self.stop.cancel();
+        self.running.close();
+        self.running.wait().await;
+    }
+}
+
+/// Running workers, as an agent's executor. Clones are cheap.
+///
+/// The workers stop when the last clone is dropped. A turn keeps its agent, so replacing an agent
+/// drains its workers.
+#[derive(Clone)]
+pub struct Workers(Arc<Pool>);
+
+struct Pool {
+    worker: Arc<Worker>,
+    /// For each worker, the link to its latest process.
+    links: Vec<watch::Receiver<Option<Arc<Link>>>>,
+    /// The card in the first worker's `ready` line.
+    announced: AgentCard,
+    _stop_on_drop: DropGuard,
+}
+
+impl Workers {
+    /// The card that the workers gave, with `default` for what they left out. It has no interfaces
+    /// or security, which are the server's to state.
+    pub fn card(&self, default: AgentCard) -> AgentCard {
+        crate::card::for_serving(crate::card::fill(self.0.announced.clone(), default))
+    }
+
+    /// Gives the turn to its context's worker, once that is ready. `None` if it takes too long.
+    async fn begin(&self, request: &Request) -> Result<Option<Channel>> {
+        let Pool { worker, links, .. } = &*self.0;
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(&request.task().context_id);
+        let mut latest = links[(hash % links.len() as u64) as usize].clone();
+        let patience = worker.timeout.saturating_add(LONGEST_BACKOFF);
+        loop {
+            let link = latest.borrow_and_update().clone();
+            if let Some(link) = link
+                && let Some(channel) = link.begin(|turn| to_worker::run(turn, request)).await?
+            {
+                return Ok(Some(channel));
+            }
+            if !matches!(tokio::time::timeout(patience, latest.changed()).await, Ok(Ok(()))) {
+                return Ok(None);
+            }
+        }
+    }
+
+    async fn run(&self, request: &Request, turn: Turn) -> Result<Outcome> {
+        match self.begin(request).await? {
+            Some(channel) => turn::relay(channel, request, turn, &self.0.worker).await,
+            None => {
+                let problem = "the agent's worker is not running; the server's log says why";
+                Ok(turn.refuse(Error::new(ErrorKind::Unavailable, problem)))
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Executor for Workers {
+    async fn execute(&self, request: Request, turn: Turn) -> Result<Outcome> {
+        let scope = request.scope();
+        // Dropping the turn's channel tells the worker to cancel it.
+        tokio::select! {
+            biased;
+            outcome = self.run(&request, turn) => outcome,
+            _ = scope.ended_early() => Err("the turn was stopped".into()),
+        }
+    }
+}
+
+impl fmt::Debug for Workers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Workers").field(&self.0.worker).finish()
+    }
+}
