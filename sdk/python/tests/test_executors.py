@@ -25,6 +25,7 @@ class Executors:
         self.assertEqual([skill["id"] for skill in card["skills"]], ["act"])
         self.assertTrue(card["capabilities"]["streaming"])
         self.assertNotIn("old.test", str(card))
+        self.assertNotIn("oldLogin", str(card))
 
     def test_a_direct_reply_makes_no_task(self):
         self.assertEqual(text(self.server.send("reply")["message"]), "Direct")
@@ -121,8 +122,8 @@ class Executors:
         self.assertEqual(error["code"], -32004)
         self.assertIn("Not here", error["message"])
 
-    def test_an_executor_that_publishes_nothing_is_an_error(self):
-        self.assertEqual(self.server.send("silent")["error"]["code"], -32603)
+    def test_an_executor_that_publishes_nothing_fails(self):
+        self.assertEqual(state(self.server.send("silent")["task"]), "FAILED")
         wait_until(lambda: "without publishing" in self.server.log())
 
 

@@ -140,7 +140,7 @@ class Failures(Case):
 
 class Credit(Case):
     # The bytes in each chunk of the trick `ten`.
-    LINE = len('{"turn":1,"text":""}') + 100
+    LINE = len('{"turn":1,"text":""}\n') + 100
 
     def test_a_turn_stops_at_its_credit_and_holds_up_no_other(self):
         slow = self.host.begin("ten", credit=3 * self.LINE)

@@ -50,7 +50,7 @@ class Turn:
                 f"this {key} is {len(encoded)} bytes of JSON, and the limit is 32 MiB; "
                 "send it in chunks"
             )
-        self._credit -= len(encoded)
+        self._credit -= len(encoded) + len(b"\n")
         self._outbox.add(encoded)
 
     def end(self, outcome: Outcome) -> None:

@@ -41,8 +41,8 @@ card = types.AgentCard(
     capabilities=types.AgentCapabilities(streaming=False),
     default_input_modes=["*/*"],
     default_output_modes=["*/*"],
-    security_schemes={"bearer": types.HTTPAuthSecurityScheme(scheme="Bearer")},
-    security=[{"bearer": []}],
+    security_schemes={"oldLogin": types.HTTPAuthSecurityScheme(scheme="Bearer")},
+    security=[{"oldLogin": []}],
     skills=[types.AgentSkill(id="act", name="Act", description="Acts", tags=["test"])],
 )
 serve(Executor(), card=card)

@@ -45,8 +45,8 @@ card = types.AgentCard(
     capabilities=types.AgentCapabilities(streaming=False),
     default_input_modes=["*/*"],
     default_output_modes=["*/*"],
-    security_schemes={"bearer": types.SecurityScheme(http_auth_security_scheme=bearer)},
-    security_requirements=[types.SecurityRequirement(schemes={"bearer": types.StringList()})],
+    security_schemes={"oldLogin": types.SecurityScheme(http_auth_security_scheme=bearer)},
+    security_requirements=[types.SecurityRequirement(schemes={"oldLogin": types.StringList()})],
     skills=[types.AgentSkill(id="act", name="Act", description="Acts", tags=["test"])],
 )
 serve(Executor(), card=card)

@@ -3,12 +3,27 @@
 from .._content import Json
 from .sdk import installed
 
+# These describe the agent, and are the same in both versions. The rest described its old server.
+CARD_FIELDS = {
+    "name",
+    "description",
+    "version",
+    "provider",
+    "documentationUrl",
+    "iconUrl",
+    "defaultInputModes",
+    "defaultOutputModes",
+}
+SKILL_FIELDS = {"id", "name", "description", "tags", "examples", "inputModes", "outputModes"}
+
 
 def card_fields(card: object) -> Json:
-    """Leaves out what described the SDK's server, since a2akit takes its place."""
-    fields = installed().card(card)
-    fields.pop("supportedInterfaces", None)
-    fields.pop("signatures", None)
-    if extensions := fields.pop("capabilities", {}).get("extensions"):
-        fields["capabilities"] = {"extensions": extensions}
-    return fields
+    whole = installed().card(card)
+    return _only(CARD_FIELDS, whole) | {
+        "skills": [_only(SKILL_FIELDS, skill) for skill in whole.get("skills", [])],
+        "capabilities": _only({"extensions"}, whole.get("capabilities", {})),
+    }
+
+
+def _only(keys: set[str], fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if key in keys}

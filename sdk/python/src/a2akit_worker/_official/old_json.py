@@ -7,14 +7,6 @@ WRAPPED_DATA = "data_part_compat"
 FILENAME = "a2akit/filename"
 MEDIA_TYPE = "a2akit/mediaType"
 
-SCHEME_KEYS = {
-    "apiKey": "apiKeySecurityScheme",
-    "http": "httpAuthSecurityScheme",
-    "oauth2": "oauth2SecurityScheme",
-    "openIdConnect": "openIdConnectSecurityScheme",
-    "mutualTLS": "mtlsSecurityScheme",
-}
-
 
 def task_to_old(task: Json) -> Json:
     state = task["status"]["state"].removeprefix("TASK_STATE_").lower().replace("_", "-")
@@ -44,17 +36,6 @@ def event_to_new(event: Json) -> Json:
             status = _status_to_new(event["status"])
             artifacts = [_artifact_to_new(each) for each in event.get("artifacts", [])]
             return {"task": event | {"status": status, "artifacts": artifacts}}
-
-
-def card_to_new(card: Json) -> Json:
-    """Leaves out the fields that say where and how the old server was reached."""
-    same = ["name", "description", "version", "provider", "documentationUrl", "iconUrl"]
-    same += ["defaultInputModes", "defaultOutputModes", "capabilities", "security"]
-    new = _security_to_new({key: card[key] for key in same if key in card})
-    new["skills"] = [_security_to_new(skill) for skill in card["skills"]]
-    if schemes := card.get("securitySchemes"):
-        new["securitySchemes"] = {name: _scheme_to_new(each) for name, each in schemes.items()}
-    return new
 
 
 def _parts_to_old(holder: Json) -> list[Json]:
@@ -114,21 +95,3 @@ def _status_to_new(status: Json) -> Json:
     if "message" in status:
         new["message"] = _message_to_new(status["message"])
     return new
-
-
-def _security_to_new(holder: Json) -> Json:
-    """For a card or a skill."""
-    new = dict(holder)
-    if alternatives := new.pop("security", None):
-        new["securityRequirements"] = [
-            {"schemes": {name: {"list": scopes} for name, scopes in each.items()}}
-            for each in alternatives
-        ]
-    return new
-
-
-def _scheme_to_new(scheme: Json) -> Json:
-    fields = dict(scheme)
-    if "in" in fields:
-        fields["location"] = fields.pop("in")
-    return {SCHEME_KEYS[fields.pop("type")]: fields}

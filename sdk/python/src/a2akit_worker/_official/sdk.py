@@ -13,7 +13,7 @@ Publish = Callable[[Json], Awaitable[None]]
 
 
 class Sdk(Protocol):
-    """Converts between one version's types and the JSON of A2A 1.0."""
+    """Converts between one version's types and JSON, which is that of A2A 1.0 unless stated."""
 
     def send_context(self, request: Request, task: Json | None) -> Any:  # noqa: ANN401
         """The `RequestContext` for `execute`."""
@@ -28,7 +28,7 @@ class Sdk(Protocol):
         """The JSON-RPC code and the message, if this is one of the SDK's protocol errors."""
 
     def card(self, card: Any) -> Json:  # noqa: ANN401
-        """An `AgentCard`."""
+        """An `AgentCard`, in the JSON of its own version."""
 
 
 class CallerAsUser(User):

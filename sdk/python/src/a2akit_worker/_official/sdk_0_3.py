@@ -34,7 +34,7 @@ class Sdk03:
         return None
 
     def card(self, card: AgentCard) -> Json:
-        return old_json.card_to_new(_dump(card))
+        return _dump(card)
 
 
 class _Queue(EventQueue):
