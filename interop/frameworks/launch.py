@@ -6,6 +6,7 @@ until Ctrl-C.
 
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -90,6 +91,27 @@ def langgraph_agent() -> Iterator[str]:
             with urllib.request.urlopen(search, timeout=PATIENCE_SECONDS) as found:
                 assistant = json.load(found)[0]["assistant_id"]
             yield f"{url}/a2a/{assistant}"
+
+
+@contextmanager
+def worker(framework: str, pid_file: Path) -> Iterator[str]:
+    """Serves the framework's worker.py, and yields its URL. Each worker notes its process id."""
+    address = f"127.0.0.1:{free_port()}"
+    program = shlex.join(map(str, [installed(framework, "python"), HERE / framework / "worker.py"]))
+    noted = f"echo $$ > {shlex.quote(str(pid_file))}; exec {program}"
+    command: Command = [
+        A2AKIT,
+        "serve",
+        "--listen",
+        address,
+        "--store",
+        "memory",
+        "--worker",
+        noted,
+    ]
+    variables = {"PYTHONPATH": str(HERE.parent.parent / "sdk/python/src")}
+    with started(command, variables, f"http://{address}/.well-known/agent-card.json"):
+        yield f"http://{address}"
 
 
 def serve(*flags: str) -> AbstractContextManager[str]:

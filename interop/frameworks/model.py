@@ -27,6 +27,7 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Completions)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.calls: Counter[str] = Counter()
+        self.chats: dict[str, list[str]] = {}
         self.abandoned: set[str] = set()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -39,6 +40,7 @@ class Completions(BaseHTTPRequestHandler):
         last = request["messages"][-1]
         prompt = text_of(last)
         self.server.calls[prompt] += 1
+        self.server.chats[prompt] = [text_of(message) for message in request["messages"]]
         if last["role"] == "tool":
             self.answer(request, [{"content": f"The tool said: {prompt}"}], "stop")
         elif prompt.startswith("Use"):

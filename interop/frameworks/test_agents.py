@@ -1,6 +1,8 @@
-"""a2akit calls each framework's agent, directly and through `serve --proxy`."""
+"""a2akit calls each framework's agent, directly and through `serve --proxy`, and hosts some."""
 
 import json
+import os
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -51,12 +53,14 @@ def question_data(task: Json) -> Any:  # noqa: ANN401
 
 
 def both_ways(check: Callable[[Case, str], None]) -> Callable[[Case], None]:
-    """Makes a test that runs `check` on the agent's URL, and then on its proxy's."""
+    """Makes a test that runs `check` on the agent's URL, and on a proxy's unless we host it."""
 
     @wraps(check)
     def test(self: Case) -> None:
         with self.subTest("directly"):
             check(self, self.url)
+        if isinstance(self, Worker):
+            return
         with self.subTest("through the proxy"), launch.serve("--proxy", self.url) as proxy:
             check(self, proxy)
 
@@ -195,7 +199,73 @@ class Agno(Agent):
     start = partial(launch.agent, "agno", path="/a2a/agents/helper")
 
 
+class Worker(Agent):
+    """An agent that `serve --worker` hosts."""
+
+    framework: str
+    pid_file: Path
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        cls.pid_file = Path(cls.enterClassContext(tempfile.TemporaryDirectory()), "pid")
+        cls.url = cls.enterClassContext(launch.worker(cls.framework, cls.pid_file))
+
+    def remembers(self, task: Json) -> bool:
+        """Whether the model is shown this task's prompt with the context's next one."""
+        prompt = unique("Count")
+        self.assert_state(send(self.url, "--context-id", task["contextId"], prompt), "COMPLETED")
+        return task["history"][0]["parts"][0]["text"] in MODEL.chats[prompt]
+
+    def kill_the_worker(self) -> None:
+        pid = self.pid_file.read_text()
+        os.kill(int(pid), signal.SIGKILL)
+        wait_until("another worker starts", lambda: self.pid_file.read_text() not in (pid, ""))
+
+    def test_it_answers_on_each_binding_and_in_both_versions(self) -> None:
+        for binding, version in [("jsonrpc", "0.3"), ("rest", "1.0"), ("grpc", "1.0")]:
+            with self.subTest(binding):
+                flags = ["--transport", binding, "--a2a-version", version]
+                said = a2akit(self.url, "send", "--quiet", *flags, "Count")
+                self.assertEqual(said.strip(), ANSWER)
+
+
+class AdkWorker(Worker, Adk):
+    framework = "adk"
+
+    def test_it_remembers_the_chat(self) -> None:
+        self.assertTrue(self.remembers(send(self.url, unique("Count"))))
+
+
+class StrandsWorker(Worker, Strands):
+    framework = "strands"
+
+    def test_the_chat_is_lost_with_the_worker_and_the_task_is_not(self) -> None:
+        task = send(self.url, unique("Count"))
+        self.assertTrue(self.remembers(task))
+        self.kill_the_worker()
+        self.assertFalse(self.remembers(task))
+        self.assertEqual(a2akit(self.url, "task", "get", "--quiet", task["id"]).strip(), ANSWER)
+
+
+class MicrosoftWorker(Worker, Cancelable):
+    framework = "microsoft"
+
+    def test_it_remembers_nothing(self) -> None:
+        self.assertFalse(self.remembers(send(self.url, unique("Count"))))
+
+
+class PydanticAiWorker(Worker, Cancelable):
+    framework = "pydantic"
+
+    def test_the_chat_outlives_the_worker(self) -> None:
+        task = send(self.url, unique("Count"))
+        self.kill_the_worker()
+        self.assertTrue(self.remembers(task))
+
+
 def load_tests(loader: unittest.TestLoader, *_: object) -> unittest.TestSuite:
     """Leaves out the base classes, which have no agent to start."""
-    cases = [case for case in globals().values() if hasattr(case, "start")]
+    cases = [
+        case for case in globals().values() if hasattr(case, "start") or hasattr(case, "framework")
+    ]
     return unittest.TestSuite(map(loader.loadTestsFromTestCase, cases))
