@@ -10,8 +10,11 @@ node --test --test-reporter=spec test/*.test.js
 exec 3< <(RUST_LOG=off exec node examples/reference.js --listen 127.0.0.1:0 --store memory \
     --allow-webhook 127.0.0.1 --bearer first-token=first --bearer second-token=second)
 server=$!
-trap 'kill "$server"' EXIT
+report=$(mktemp)
+trap 'kill "$server"; rm "$report"' EXIT
 read -r listening <&3
 # Named behaviours are not probed for, so one that breaks fails its checks and does not skip them.
 "$A2AKIT_BINARY" conformance -a "${listening##* }" --behaviors tck,echo,stream,panic \
-    --bearer first-token --second-bearer second-token
+    --bearer first-token --second-bearer second-token | tee "$report"
+# The exit code speaks only of the MUSTs.
+grep --quiet ' passed, 0 failed' "$report"

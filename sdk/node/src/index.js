@@ -1,7 +1,8 @@
 // The public API.
 
 import { describe } from "./content.js";
-import { endWithError, runHandler } from "./handler.js";
+import { runHandler } from "./handler.js";
+import { parse } from "./json.js";
 import { launch } from "./launch.js";
 import { runWorker } from "./worker.js";
 
@@ -56,10 +57,11 @@ export function serve(agent, { name, description, card = {} } = {}) {
   if (!isWorker) {
     launch();
   } else if (isHandler) {
-    runWorker((turn) => runHandler(agent, turn).catch((error) => endWithError(turn, error)), named);
+    runWorker({ runTurn: (turn) => runHandler(agent, turn), card: named, parse });
   } else {
     import("./executor.js").then(({ cardToJson, runExecutor }) => {
-      runWorker((turn) => runExecutor(agent, turn).catch((error) => endWithError(turn, error)), cardToJson(named));
+      // The SDK's server rounds large integers, so an executor expects no bigint.
+      runWorker({ runTurn: (turn) => runExecutor(agent, turn), card: cardToJson(named), parse: JSON.parse });
     });
   }
 }

@@ -2,6 +2,7 @@
 
 import { describe, toParts } from "./content.js";
 import { runHandler } from "./handler.js";
+import { parse } from "./json.js";
 import { addMessage, Recording } from "./recording.js";
 import { Turn } from "./turn.js";
 
@@ -108,7 +109,7 @@ export class Conversation {
     let { saved } = run;
 
     const send = (/** @type {string} */ text) => {
-      const line = JSON.parse(text);
+      const line = parse(text);
       // A turn writes its number first, then the line's kind, then any options.
       const key = Object.keys(line)[1];
       if (key === "fetch") turn.onFetched(structuredClone(this.#fetch(line.fetch, taskAtStart)));

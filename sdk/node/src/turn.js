@@ -4,6 +4,8 @@
 // the ending waits behind any line that is waiting for credit. A cancel drops those lines, and
 // ends the turn at once, since a handler that ignores it may never return.
 
+import { stringify } from "./json.js";
+
 /** @import { Run } from "./model.js" */
 
 /** The host fails every turn of a worker that sends a longer line. */
@@ -162,18 +164,8 @@ export class Turn {
 
   /** @param {object} fields */
   #encode(fields) {
-    return wellFormed(JSON.stringify({ turn: this.#id, ...fields }));
+    return stringify({ turn: this.#id, ...fields });
   }
-}
-
-/**
- * Text that was cut inside an emoji holds half a surrogate pair, which is not UTF-8.
- * JSON.stringify escapes only such halves, so each of those escapes becomes U+FFFD.
- * @param {string} json
- */
-function wellFormed(json) {
-  if (!json.includes("\\ud")) return json;
-  return json.replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (escape) => (escape === "\\\\" ? escape : "\ufffd"));
 }
 
 /**

@@ -1,5 +1,6 @@
 // Speaks the worker protocol on stdin and stdout.
 
+import { endWithError } from "./handler.js";
 import { Turn } from "./turn.js";
 
 /** @import { Link } from "./turn.js" */
@@ -8,10 +9,12 @@ const PROTOCOL = 1;
 
 /**
  * Runs turns until stdin ends, and then ends the process.
- * @param {(turn: Turn) => void} runTurn
- * @param {object} card
+ * @param {object} agent
+ * @param {(turn: Turn) => Promise<void>} agent.runTurn Gives the turn its ending, or throws.
+ * @param {object} agent.card
+ * @param {(json: string) => any} agent.parse Reads the host's lines.
  */
-export function runWorker(runTurn, card) {
+export function runWorker({ runTurn, card, parse }) {
   const send = batched(takeStdout());
   /** @type {Map<number, Turn>} */
   const turns = new Map();
@@ -19,11 +22,11 @@ export function runWorker(runTurn, card) {
   const link = { send, ended: (id) => turns.delete(id) };
 
   readLines((text) => {
-    const line = JSON.parse(text);
+    const line = parse(text);
     if ("run" in line) {
       const turn = new Turn(line.turn, line.run, link);
       turns.set(line.turn, turn);
-      runTurn(turn);
+      runTurn(turn).catch((error) => endWithError(turn, error));
     } else if ("credit" in line) {
       turns.get(line.turn)?.onCredit(line.credit);
     } else if ("fetched" in line) {

@@ -66,9 +66,10 @@ test("an exception or a bad event fails the task, and only the log has the cause
   }
 });
 
-test("a protocol error of the SDK is a refusal, and silence is an internal error", async () => {
+test("a protocol error of the SDK is a refusal, and publishing nothing fails the task", async () => {
   assert.equal((await agent.send("refuse")).error.code, -32004);
-  assert.equal((await agent.send("silent")).error.code, -32603);
+  assert.equal((await agent.send("silent")).task.status.state, "TASK_STATE_FAILED");
+  await until(() => agent.run.log.includes("without publishing a task or a message"));
 });
 
 test("a burst of many times the credit arrives whole, and returning completes the task", async () => {

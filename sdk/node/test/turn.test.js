@@ -72,9 +72,3 @@ test("writes that are never awaited fail the turn at 64 MiB", () => {
   assert.deepEqual(sent.slice(1), ["ended"]);
   assert.ok(turn.signal.aborted);
 });
-
-test("half an emoji becomes U+FFFD, and text that only looks like its escape stays", () => {
-  const { turn, sent } = turnWith(1000);
-  turn.write({ text: `${"😀".slice(0, 1)} 😀 \\ud83d` });
-  assert.equal(sent[0].text, "\ufffd 😀 \\ud83d");
-});
