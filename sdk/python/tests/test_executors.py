@@ -1,12 +1,21 @@
 """Executors of both official SDKs, through the real binary."""
 
 import os
+import subprocess
 import unittest
 from pathlib import Path
 
-from hosts import AGENTS, REPOSITORY, Server, state, text, wait_until
+from hosts import AGENTS, PATIENCE_SECONDS, REPOSITORY, Server, state, text, wait_until
 
 INSTALLED = Path(os.environ.get("A2AKIT_INTEROP_DIR") or REPOSITORY / "target/interop").resolve()
+CONVERSATION = """
+import asyncio, runpy, sys
+from a2akit_worker.testing import Conversation
+
+talk = Conversation(runpy.run_path(sys.argv[1])["Executor"]())
+print(asyncio.run(talk.send("ask")).state)
+print(asyncio.run(talk.send("Oslo")).artifacts["seen"][0].data["question"])
+"""
 
 
 class Executors:
@@ -14,9 +23,9 @@ class Executors:
 
     @classmethod
     def setUpClass(cls):
-        script = AGENTS / f"executor_{cls.version.replace('.', '_')}.py"
-        python = INSTALLED / f"python-{cls.version}/bin/python"
-        cls.server = Server(script, "--bearer", "token=ann", python=python, token="token")
+        cls.script = AGENTS / f"executor_{cls.version.replace('.', '_')}.py"
+        cls.python = INSTALLED / f"python-{cls.version}/bin/python"
+        cls.server = Server(cls.script, "--bearer", "token=ann", python=cls.python, token="token")
         cls.addClassCleanup(cls.server.close)
 
     def test_the_card_is_the_agents_with_our_interfaces(self):
@@ -26,6 +35,16 @@ class Executors:
         self.assertTrue(card["capabilities"]["streaming"])
         self.assertNotIn("old.test", str(card))
         self.assertNotIn("oldLogin", str(card))
+
+    def test_a_conversation_runs_it_with_no_server(self):
+        said = subprocess.check_output(
+            [self.python, "-c", CONVERSATION, self.script],
+            cwd=AGENTS,
+            env={"PYTHONPATH": str(REPOSITORY / "sdk/python/src")},
+            text=True,
+            timeout=PATIENCE_SECONDS,
+        )
+        self.assertEqual(said.splitlines(), ["INPUT_REQUIRED", "Which city?"])
 
     def test_a_direct_reply_makes_no_task(self):
         self.assertEqual(text(self.server.send("reply")["message"]), "Direct")

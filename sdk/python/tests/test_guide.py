@@ -154,6 +154,10 @@ class Promises(unittest.TestCase):
         [artifact] = self.server.send("flood")["task"]["artifacts"]
         self.assertEqual(text(artifact).split(), [str(index) for index in range(50_000)])
 
+    def test_a_workers_death_fails_its_task_and_another_takes_the_next(self):
+        self.assertEqual(state(self.server.send("dies")["task"]), "FAILED")
+        self.assertEqual(state(self.server.send("answer")["task"]), "COMPLETED")
+
     def test_a_cancel_is_raised(self):
         self.server.call("CancelTask", {"id": self.server.begin("hang")})
         self.expect_in_log("cleaned up True")

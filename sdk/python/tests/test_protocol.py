@@ -22,7 +22,7 @@ class Case(unittest.TestCase):
 
 class Lines(Case):
     def test_ready_has_the_card_and_a_line_of_its_own(self):
-        card = {"name": "Tricks", "version": "2"}
+        card = {"name": "Tricks", "description": "Does tricks", "version": "2"}
         self.assertEqual(self.host.ready, {"protocol": 1, "card": card})
 
     def test_unknown_lines_and_turns_are_ignored(self):
@@ -71,7 +71,7 @@ class Lines(Case):
         turn = self.host.begin(
             "describe",
             message={"parts": [{"text": "describe"}, *parts]},
-            caller={"subject": "ann", "scopes": ["read"]},
+            caller={"subject": "ann", "scopes": ["read"], "scheme": "jwt", "claims": {"c": 1}},
             firstTurn=False,
             cause="signal",
             signal=True,
@@ -85,7 +85,7 @@ class Lines(Case):
         )
         seen = {
             "ids": ["t", "c"],
-            "caller": ["ann", ["read"]],
+            "caller": ["ann", ["read"], "jwt", {"c": 1}],
             "turn": [False, "signal", True, [1], 2],
             "call": ["shop", {"k": "v"}, ["urn:x"]],
             "modes": ["text/plain"],

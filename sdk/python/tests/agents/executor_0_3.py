@@ -45,4 +45,5 @@ card = types.AgentCard(
     security=[{"oldLogin": []}],
     skills=[types.AgentSkill(id="act", name="Act", description="Acts", tags=["test"])],
 )
-serve(Executor(), card=card)
+if __name__ == "__main__":
+    serve(Executor(), card=card)

@@ -49,4 +49,5 @@ card = types.AgentCard(
     security_requirements=[types.SecurityRequirement(schemes={"oldLogin": types.StringList()})],
     skills=[types.AgentSkill(id="act", name="Act", description="Acts", tags=["test"])],
 )
-serve(Executor(), card=card)
+if __name__ == "__main__":
+    serve(Executor(), card=card)

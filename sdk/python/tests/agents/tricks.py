@@ -43,7 +43,7 @@ async def describe(request, work):
     caller = request.caller
     seen = {
         "ids": [request.task_id, request.context_id],
-        "caller": [caller.subject, list(caller.scopes)],
+        "caller": [caller.subject, list(caller.scopes), caller.scheme, caller.claims],
         "turn": [request.first_turn, request.cause, request.signal, request.saved, request.attempt],
         "call": [request.tenant, request.metadata, request.extensions],
         "modes": request.accepted_output_modes,
@@ -125,6 +125,12 @@ async def crash(request, work):
     raise ValueError("the secret is \ud800")
 
 
+async def dies(request, work):
+    await work.text("half")
+    await work.task()
+    os._exit(0)
+
+
 async def exits(request, work):
     sys.exit(3)
 
@@ -164,4 +170,4 @@ async def tricks(request, work):
 
 
 print("half a line", end="", flush=True)
-serve(tricks, name="Tricks", card={"name": "Replaced", "version": "2"})
+serve(tricks, name="Tricks", description="Does tricks", card={"name": "Replaced", "version": "2"})
