@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks that the main feature sets of `a2akit` compile alone, and bring in nothing of the rest.
+# Checks that the main feature sets of the libraries compile alone, and bring in nothing of the rest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -22,3 +22,12 @@ check client,grpc a2akit-engine a2akit-jsonrpc a2akit-rest axum sqlx
 check server,jsonrpc a2akit-rest tonic sqlx
 check server,rest a2akit-jsonrpc tonic sqlx
 check server,grpc a2akit-jsonrpc a2akit-rest sqlx
+
+# Programs and workers alone need no binding, store or flag parser.
+selection=(--locked --package a2akit-host --no-default-features)
+used=$(cargo tree "${selection[@]}" --edges normal --prefix none | cut -d ' ' -f 1)
+if grep -xE 'a2akit-jsonrpc|clap|sqlx|tonic' <<<"$used" >&2; then
+    echo "a2akit-host brings those in without its feature config" >&2
+    exit 1
+fi
+cargo clippy "${selection[@]}" -- -D warnings

@@ -112,7 +112,11 @@ impl Host {
         Ok(agents)
     }
 
-    fn replace(&self, loaded: &mut Vec<String>, agents: Vec<(String, Agent)>) -> anyhow::Result<()> {
+    fn replace(
+        &self,
+        loaded: &mut Vec<String>,
+        agents: Vec<(String, Agent)>,
+    ) -> anyhow::Result<()> {
         let names: Vec<_> = agents.iter().map(|(name, _)| name.clone()).collect();
         for gone in loaded.iter().filter(|old| !names.contains(old)) {
             self.tenants.remove(gone);
@@ -172,4 +176,40 @@ impl fmt::Debug for Host {
 
 fn to_io(error: anyhow::Error) -> io::Error {
     io::Error::other(format!("{error:#}"))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use a2akit::prelude::*;
+
+    use super::Host;
+
+    #[tokio::test]
+    async fn a_rust_host_serves_the_files_agents_beside_its_own_and_reloads_them() {
+        let dir = tempfile::tempdir().unwrap();
+        let file = dir.path().join("agents.toml");
+        let write = |agents: &str| {
+            let server = "listen = '127.0.0.1:0'\nstore = 'memory'";
+            std::fs::write(&file, format!("{server}\n{agents}")).unwrap();
+        };
+        write("[agents.old]\nexec = 'cat'");
+        let host = Host::load(&file).await.unwrap();
+        let hello = async |_: Request, turn: Turn| Ok(turn.reply("hello"));
+        host.tenants().insert("own", Agent::new(AgentCard::new("Own", "Greets"), hello)).unwrap();
+        let running = host.bind(host.server().unwrap()).await.unwrap();
+        let send = async |tenant: &str| {
+            let client = Client::connect(&format!("{}/{tenant}", running.url())).await.unwrap();
+            client.send("hi").await.unwrap().text()
+        };
+        assert_eq!(send("old").await, "hi");
+
+        write("[agents.new]\nexce = 'cat'");
+        assert!(host.reload().await.unwrap_err().to_string().contains("line 4: unknown key"));
+        assert_eq!(host.tenants().names(), ["old", "own"]);
+
+        write(&format!("[agents.new]\nproxy = '{}/own'", running.url()));
+        host.reload().await.unwrap();
+        assert_eq!(host.tenants().names(), ["new", "own"]);
+        assert_eq!(send("new").await, "hello");
+    }
 }

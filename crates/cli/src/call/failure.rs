@@ -63,7 +63,8 @@ impl Failure {
                 failure.message.insert_str(0, &context);
                 failure
             }
-            None => error.downcast()
+            None => error
+                .downcast()
                 .or_else(|error| error.downcast::<Fault>().map(Self::from))
                 .unwrap_or_else(|error| Self::local("INTERNAL", 1, error)),
         }

@@ -183,4 +183,3 @@ impl Target {
 fn note_forgiven(fault: &str) {
     terminal::note("debug", &format!("forgave {}", terminal::one_line(fault)));
 }
-

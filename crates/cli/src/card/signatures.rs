@@ -10,7 +10,6 @@ use a2akit::{CallContext, Limits, Version};
 use a2akit_host::flags::read_keys;
 use anyhow::Context;
 
-
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Make a key that signs cards, and print its public half as a JWKS

@@ -231,3 +231,47 @@ async fn a_program_waits_for_its_timer_or_a_message() {
     let woken = client.send(Message::user("now").with_task_id(&untimed)).await.unwrap();
     assert_eq!(woken.text(), "message None\nmessage None");
 }
+
+#[tokio::test]
+async fn json_lines_have_the_contexts_state_and_earlier_exchanges() {
+    let program = r#"python3 -c '
+import json, sys
+turn = json.load(sys.stdin)
+earlier = [task["history"][0]["parts"][0]["text"] for task in turn["earlier"]]
+print(json.dumps({"text": "%s %s" % (turn["savedContext"], earlier)}))
+print(json.dumps({"saveContext": turn["text"].upper()}))
+'"#;
+    let server = serve(&["--json-lines", "--exec", program, "--earlier", "2"]).await;
+    let client = connect(&server).await;
+    for (context, text, told) in [
+        ("one", "a", "None []"),
+        ("one", "b", "A ['a']"),
+        ("two", "x", "None []"),
+        ("one", "c", "B ['a', 'b']"),
+        ("one", "d", "C ['b', 'c']"),
+    ] {
+        let message = Message::user(text).with_context_id(context);
+        assert_eq!(client.send(message).await.unwrap().text(), told);
+    }
+}
+
+#[tokio::test]
+async fn a_background_child_that_prints_does_not_keep_the_turn_open() {
+    let server = serve(&["--exec", "echo first; while echo more; do sleep 0.1; done &"]).await;
+    let sent = call(&server.url, &["send", "go"]).await;
+    assert_eq!(sent.field("State"), "COMPLETED");
+    assert!(sent.stdout.contains("first"));
+}
+
+#[tokio::test]
+async fn a_hangup_reloads_and_orphans_no_program() {
+    let dir = tempfile::tempdir().unwrap();
+    let program = "until [ -e go ]; do sleep 0.02; done; echo end";
+    let mut server = serve(&["--exec", program, "--dir", dir.path().to_str().unwrap()]).await;
+    let client = connect(&server).await;
+    let id = client.submit("").await.unwrap().as_task().unwrap().id.clone();
+    signal(&server, Signal::HUP);
+    while !server.stdout.next_line().await.unwrap().unwrap().starts_with("Reloaded") {}
+    std::fs::write(dir.path().join("go"), "").unwrap();
+    assert_eq!(client.wait(&id).await.unwrap().text(), "end\n");
+}

@@ -21,3 +21,5 @@ mod run;
 mod security;
 mod support;
 mod telemetry;
+#[cfg(unix)]
+mod workers;

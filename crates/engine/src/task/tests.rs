@@ -262,6 +262,7 @@ fn a_turn_ends_in_the_phase_that_its_outcome_names() {
     let done = Ending::Status(Completed, None);
     let ask = Ending::Status(InputRequired, None);
     let wait = Ending::Status(Working, None);
+    let crash = Ending::Crash("It died.".into());
     let plain = |ending| finish(ending, &metadata);
     let rows = [
         (plain(&done), vec![Completed], Hold::Keep, None),
@@ -281,6 +282,9 @@ fn a_turn_ends_in_the_phase_that_its_outcome_names() {
         ),
         (plain(&Ending::HandOver), vec![Failed], Hold::Keep, None),
         (Finish { reruns: Some(0), ..plain(&Ending::HandOver) }, vec![Submitted], QUEUED, Some(2)),
+        (plain(&crash), vec![Failed], Hold::Keep, None),
+        (Finish { reruns: Some(0), ..plain(&crash) }, vec![Failed], Hold::Keep, None),
+        (Finish { reruns: Some(1), ..plain(&crash) }, vec![Submitted], QUEUED, Some(2)),
     ];
     for (row, (finish, expected, hold, turn)) in rows.into_iter().enumerate() {
         let closing = close(&case.seen(), &finish);

@@ -8,8 +8,8 @@ use a2akit::tolerant::{self, Tolerance};
 use a2akit::{Binding, Client, ClientBuilder, Relay, Version};
 use anyhow::Context;
 
-use super::{Fault, input};
 use super::reference::{self, Reference, of_discovery};
+use super::{Fault, input};
 
 #[derive(clap::Args)]
 pub(super) struct ProxyFlags {

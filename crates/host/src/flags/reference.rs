@@ -22,7 +22,8 @@ impl Reference {
             return text.parse().map(Self::Runtime).map_err(|it: Error| Fault::usage(it.message()));
         }
         if let Some(url) = Url::parse(text).ok().filter(|url| url.scheme() == "file") {
-            let path = url.to_file_path().map_err(|()| Fault::usage("the file URL is not a local one"));
+            let path =
+                url.to_file_path().map_err(|()| Fault::usage("the file URL is not a local one"));
             return path.map(Self::File);
         }
         if text.contains("://") {
@@ -97,8 +98,7 @@ pub fn is_not_offered(error: &Error) -> bool {
 pub fn of_discovery(error: Error) -> anyhow::Error {
     match error.kind() {
         ErrorKind::InvalidAgentResponse if error.message().contains("not an agent card") => {
-            Fault::CardMalformed(error.message().into())
-                .into()
+            Fault::CardMalformed(error.message().into()).into()
         }
         ErrorKind::InvalidAgentResponse if error.message().starts_with("found no") => {
             Fault::CardNotFound(error.message().into()).into()

@@ -15,7 +15,7 @@ use crate::{Program, Supervisor, Worker, card};
 #[command(next_help_heading = "The agent")]
 pub(crate) struct Source {
     /// Run this in the shell for each message: its text is stdin, and stdout is the answer
-    #[arg(long, value_name = "COMMAND", group = "command", conflicts_with = "proxy")]
+    #[arg(long, value_name = "COMMAND", conflicts_with = "proxy")]
     exec: Option<String>,
     /// Give the program the whole request as JSON, and read one instruction a line from it
     #[arg(long, requires = "exec")]
@@ -24,7 +24,7 @@ pub(crate) struct Source {
     #[arg(long, value_name = "N", requires = "json_lines", value_parser = value_parser!(u8).range(..=100))]
     earlier: Option<u8>,
     /// Keep this running in the shell, and give it many turns at once by the worker protocol
-    #[arg(long, value_name = "COMMAND", group = "command", conflicts_with_all = ["proxy", "json_lines"])]
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["exec", "proxy", "json_lines"])]
     worker: Option<String>,
     /// How many processes run it. A context stays on one [default: 1]
     #[arg(long, value_name = "N", requires = "worker", conflicts_with_all = ["exec", "proxy"], value_parser = value_parser!(u16).range(1..=1024))]
@@ -33,10 +33,10 @@ pub(crate) struct Source {
     #[arg(long, value_name = "SECONDS", requires = "worker", conflicts_with_all = ["exec", "proxy"], value_parser = input::duration)]
     worker_timeout: Option<Duration>,
     /// End the output by replacing its chunks with the whole text, which Google ADK needs
-    #[arg(long, requires = "command")]
+    #[arg(long)]
     join: bool,
     /// The folder that the program or the worker runs in
-    #[arg(long, value_name = "DIR", requires = "command")]
+    #[arg(long, value_name = "DIR")]
     dir: Option<PathBuf>,
     /// Relay each message to this agent: a URL, a card's file or an AgentCore ARN
     #[arg(long, value_name = "URL")]
@@ -73,7 +73,7 @@ impl Source {
         home: Option<PathBuf>,
         supervisor: Option<&Supervisor>,
     ) -> anyhow::Result<Agent> {
-        if let Some(dir) = &self.dir {
+        if let (Some(dir), None) = (&self.dir, &self.proxy) {
             ensure!(dir.is_dir(), "dir: {} is not a folder", dir.display());
         }
         let dir = self.dir.clone().or(home);

@@ -52,4 +52,3 @@ pub(crate) async fn observe(
     tokio::spawn(axum::serve(listener, metrics.router()).into_future());
     Ok((server.wrap(move |service| metrics.wrap(service)), Some(url)))
 }
-

@@ -158,7 +158,8 @@ impl Process {
     }
 
     fn signal(&mut self, signal: Signal) {
-        self.group = self.group.filter(|group| signal_group(*group, signal) && signal != Signal::Kill);
+        self.group =
+            self.group.filter(|group| signal_group(*group, signal) && signal != Signal::Kill);
     }
 }
 

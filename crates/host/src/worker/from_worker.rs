@@ -207,7 +207,8 @@ fn action<'de, A: MapAccess<'de>>(key: Key, map: &mut A) -> Result<Action, A::Er
         Key::Ask => end_in(TaskState::InputRequired, map.next_value()?),
         Key::RequireAuth => end_in(TaskState::AuthRequired, map.next_value()?),
         Key::Wait => {
-            let Wait { after_seconds: Seconds(timer), status: Words(message) } = map.next_value()?;
+            let Wait { after_seconds: Seconds(timer), status: Words(message) } =
+                map.next_value()?;
             Action::End(Ending::Status { state: TaskState::Working, message, timer })
         }
         Key::Reply => match map.next_value()? {

@@ -9,7 +9,6 @@
 //! | `turn` | One turn: from the worker's lines to the task's updates |
 //! | `split`, `from_worker`, `to_worker` | The lines themselves |
 
-
 mod from_worker;
 mod group;
 mod link;

@@ -61,16 +61,55 @@ impl Splitter {
     }
 }
 
-/// The start of a line, quoted for the log.
+/// The start of a line, for the log.
 pub(super) fn excerpt(line: &[u8]) -> String {
-    let line = line.trim_ascii_end();
-    let start = String::from_utf8_lossy(&line[..line.len().min(400)]);
+    printable(line, 400)
+}
+
+/// Up to `most` bytes of a worker's text. Control characters are spelt out, so that it can neither
+/// drive a terminal nor pass for another line of the log.
+pub(super) fn printable(text: &[u8], most: usize) -> String {
+    let text = text.trim_ascii_end();
     let mut shown = String::new();
-    for letter in start.chars() {
+    for letter in String::from_utf8_lossy(&text[..text.len().min(most)]).chars() {
         match letter.is_control() {
             true => shown.extend(letter.escape_default()),
             false => shown.push(letter),
         }
     }
     shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{LINE_BYTES, Piece, Splitter};
+
+    /// The length of each line, or `None` for one that is too long.
+    async fn lengths(mut input: &[u8]) -> Vec<Option<usize>> {
+        let mut splitter = Splitter::default();
+        let mut lengths = Vec::new();
+        while splitter.fill(&mut input).await.unwrap() {
+            while let Some(piece) = splitter.next() {
+                lengths.push(match piece {
+                    Piece::Line(line) => Some(line.len()),
+                    Piece::TooLong(_) => None,
+                });
+            }
+        }
+        lengths
+    }
+
+    #[tokio::test]
+    async fn empty_and_unfinished_lines_are_dropped() {
+        assert_eq!(lengths(b"a\n\n \r\nbc\r\nunfinished").await, [Some(2), Some(4)]);
+    }
+
+    #[tokio::test]
+    async fn a_line_past_the_limit_is_reported_once_and_the_next_is_read() {
+        let line_then_another = |bytes| [vec![b'x'; bytes], b"\nnext\n".into()].concat();
+        assert_eq!(lengths(&line_then_another(LINE_BYTES)).await, [Some(LINE_BYTES + 1), Some(5)]);
+        for bytes in [LINE_BYTES + 1, 4 * LINE_BYTES] {
+            assert_eq!(lengths(&line_then_another(bytes)).await, [None, Some(5)]);
+        }
+    }
 }

@@ -10,14 +10,14 @@ use serde_json::Value;
 
 use super::from_worker::{Action, Ending, Fetch, Line};
 use super::link::{Channel, Cut};
-use super::split::excerpt;
+use super::split::{excerpt, printable};
 use super::{Worker, to_worker};
 use crate::output::Output;
 
 const CRASHED: &str = "The worker that was running the task stopped.";
 const BAD_LINE: &str = "The worker wrote a line that is not valid; the server's log shows it.";
 /// The most of a worker's error that is logged.
-const ERROR_LETTERS: usize = 16 << 10;
+const ERROR_BYTES: usize = 16 << 10;
 
 /// Obeys the turn's lines, up to its ending.
 pub(super) async fn relay(
@@ -63,7 +63,7 @@ fn outcome(ending: Ending, work: Work) -> Result<Outcome> {
         }
         Ending::Reply(message) => Ok(work.complete_with(message)),
         Ending::Refuse(error) => Err(ExecutorError::refuse(error)),
-        Ending::Error(text) => Err(format!("{text:.ERROR_LETTERS$}").into()),
+        Ending::Error(text) => Err(printable(text.as_bytes(), ERROR_BYTES).into()),
     }
 }
 
@@ -95,7 +95,9 @@ impl Relay<'_> {
             let line = self.lines.next().await?;
             match line.action {
                 Action::Save(state) => turn.save(&state)?,
-                Action::SaveContext(state) => turn.save_context(self.saved_context.insert(state))?,
+                Action::SaveContext(state) => {
+                    turn.save_context(self.saved_context.insert(state))?
+                }
                 Action::TaskMetadata(metadata) => turn.set_metadata(metadata)?,
                 Action::Fetch(what) => Box::pin(self.fetch(what)).await?,
                 _ => return Ok(line),
@@ -135,7 +137,9 @@ impl Relay<'_> {
                     work.publish_artifact(chunk, true, last, metadata).await?;
                 }
                 Action::Save(state) => work.save(&state)?,
-                Action::SaveContext(state) => work.save_context(self.saved_context.insert(state))?,
+                Action::SaveContext(state) => {
+                    work.save_context(self.saved_context.insert(state))?
+                }
                 Action::TaskMetadata(metadata) => work.set_metadata(metadata)?,
                 Action::Fetch(what) => Box::pin(self.fetch(what)).await?,
                 Action::End(ending) => {

@@ -6,7 +6,7 @@ use a2akit::{Binding, Client};
 use tempfile::TempDir;
 
 use super::balancer::Balancer;
-use crate::support::{Served, demo_server};
+use crate::support::{Served, a2akit};
 
 /// An empty database. A PostgreSQL one has a server to itself, so that a test can crash that.
 pub(super) struct Database {
@@ -53,14 +53,38 @@ pub(super) struct Cluster {
     pub(super) replicas: Vec<Served>,
     pub(super) balancer: Balancer,
     pub(super) database: Database,
-    flags: Vec<String>,
+    /// A replica's command and flags.
+    args: Vec<String>,
 }
 
 impl Cluster {
     /// Starts the replicas at the same moment.
     pub(super) async fn start(database: Database, replicas: usize, flags: &[&str]) -> Self {
+        Self::start_as(database, replicas, &["demo-server"], flags).await
+    }
+
+    /// The same, with a worker on each replica.
+    pub(super) async fn with_workers(database: Database, replicas: usize, flags: &[&str]) -> Self {
+        let worker = concat!(
+            "exec python3 '",
+            env!("CARGO_MANIFEST_DIR"),
+            "/tests/it/durability/worker.py'"
+        );
+        let dir = database.folder.path().display().to_string();
+        Self::start_as(database, replicas, &["serve", "--worker", worker, "--dir", &dir], flags)
+            .await
+    }
+
+    async fn start_as(
+        database: Database,
+        replicas: usize,
+        command: &[&str],
+        flags: &[&str],
+    ) -> Self {
         let balancer = Balancer::start().await;
         let shared = [
+            "--listen",
+            "127.0.0.1:0",
             "--store",
             &database.address,
             "--public-url",
@@ -68,15 +92,16 @@ impl Cluster {
             "--allow-webhook",
             "127.0.0.1",
         ];
-        let flags = shared.iter().chain(flags).map(|flag| flag.to_string()).collect();
-        let mut cluster = Self { replicas: Vec::new(), balancer, database, flags };
+        let args = command.iter().chain(&shared).chain(flags).map(|arg| arg.to_string()).collect();
+        let mut cluster = Self { replicas: Vec::new(), balancer, database, args };
         cluster.replicas =
             futures_util::future::join_all((0..replicas).map(|_| cluster.launch())).await;
         cluster
     }
 
     async fn launch(&self) -> Served {
-        let replica = demo_server(&self.flags.iter().map(String::as_str).collect::<Vec<_>>()).await;
+        let replica =
+            Served::start(a2akit(&Vec::from_iter(self.args.iter().map(String::as_str)))).await;
         self.balancer.add(&replica.url);
         replica
     }
@@ -90,6 +115,17 @@ impl Cluster {
         let pid = self.replicas[replica].child.id().unwrap().to_string();
         let kill = Command::new("sh").args(["-c", r#"kill -s "$0" "$1""#, signal, &pid]).status();
         assert!(kill.unwrap().success());
+    }
+
+    /// Kills a replica's worker. False if it has none just now.
+    pub(super) fn kill_worker(&self, replica: usize) -> bool {
+        use rustix::process::{Pid, Signal, kill_process};
+        let name = format!("worker-of-{}", self.replicas[replica].child.id().unwrap());
+        let file = self.database.folder.path().join(name);
+        let pid = std::fs::read_to_string(&file).ok().and_then(|pid| pid.parse().ok());
+        let Some(pid) = pid.and_then(Pid::from_raw) else { return false };
+        std::fs::remove_file(file).unwrap();
+        kill_process(pid, Signal::KILL).is_ok()
     }
 
     /// Stops a replica with KILL or TERM.

@@ -1,4 +1,4 @@
-//! Three replicas under load, and a seeded run of faults. Then every caller's record is checked
+//! Replicas under load, and a seeded run of faults. Then every caller's record is checked
 //! against the store.
 //!
 //! `A2AKIT_FAULTS` sets how many faults there are, and `A2AKIT_SEED` which.
@@ -16,14 +16,24 @@ use super::*;
 
 const CALLERS: u64 = 9;
 
-on_both!(faults_lose_nothing);
+/// With one crash allowed for, some tasks run again and some fail.
+const FLAGS: &[&str] = &["--lease", "1", "--rerun=1", "--drain", "0.2", "--deduplicate"];
+
+on_both!(faults_lose_nothing, faults_lose_nothing_with_workers);
 
 async fn faults_lose_nothing(database: Database) {
+    endure(Cluster::start(database, 3, FLAGS).await).await;
+}
+
+async fn faults_lose_nothing_with_workers(database: Database) {
+    let tally = endure(Cluster::with_workers(database, 2, FLAGS).await).await;
+    assert!(tally["workers killed"] > 0);
+}
+
+/// Returns how often each thing happened.
+async fn endure(mut cluster: Cluster) -> BTreeMap<String, usize> {
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
     let (faults, seed): (u64, u64) = (setting("A2AKIT_FAULTS", 10), setting("A2AKIT_SEED", 1));
-    // With one crash allowed for, some tasks run again and some fail.
-    let flags = ["--lease", "1", "--rerun=1", "--drain", "0.2", "--deduplicate"];
-    let mut cluster = Cluster::start(database, 3, &flags).await;
     let store = Arc::new(SqlStore::open(&cluster.database.address).await.unwrap());
     let (webhook, stop) = (Receiver::start().await, Arc::new(AtomicBool::new(false)));
     let mut callers = Vec::new();
@@ -40,6 +50,10 @@ async fn faults_lose_nothing(database: Database) {
     let (mut random, mut tally) = (StdRng::seed_from_u64(seed), BTreeMap::<String, usize>::new());
     for number in 0..faults {
         sleep(Duration::from_millis(random.random_range(200..1000))).await;
+        if cluster.kill_worker(number as usize % cluster.replicas.len()) {
+            *tally.entry("workers killed".into()).or_default() += 1;
+            sleep(Duration::from_millis(random.random_range(0..1000))).await;
+        }
         *tally.entry(strike(&mut cluster, number, &mut random).await.into()).or_default() += 1;
         if callers.iter().any(|caller| caller.is_finished()) {
             break;
@@ -70,10 +84,11 @@ async fn faults_lose_nothing(database: Database) {
     assert_eq!(store.list(&Query::default()).await.unwrap().total, records.len() as u64);
     println!("seed {seed}, {} tasks: {tally:#?}", records.len());
     assert!(tally["reruns"] > 0, "no fault struck a running task");
+    tally
 }
 
 async fn strike(cluster: &mut Cluster, number: u64, random: &mut StdRng) -> &'static str {
-    let replica = random.random_range(0..3);
+    let replica = random.random_range(0..cluster.replicas.len());
     let outage = Duration::from_millis(random.random_range(100..2500));
     // The first few are one of each kind.
     match if number < 4 { number * 3 } else { random.random_range(0..10) } {

@@ -254,3 +254,6 @@ impl Drop for Channel {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
