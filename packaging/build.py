@@ -23,7 +23,12 @@ def run(program: str, *arguments: object, cwd: Path = ROOT) -> None:
 
 
 def npm_pack(package: Path, out: Path) -> None:
-    run("npm", "pack", "--loglevel=error", "--pack-destination", out, cwd=package)
+    # npm packs only what is in the package's folder, and follows no link.
+    licence = Path(shutil.copy(ROOT / "LICENSE", package))
+    try:
+        run("npm", "pack", "--loglevel=error", "--pack-destination", out, cwd=package)
+    finally:
+        licence.unlink()
 
 
 def binary_wheel(profile: str, out: Path) -> Path:
@@ -59,7 +64,6 @@ def binary_for_npm(wheel: Path, out: Path) -> None:
         binary.write_bytes(files.read(member))
         binary.chmod(0o755)
         Path(folder, "package.json").write_text(json.dumps(manifest, indent=2))
-        shutil.copy(ROOT / "LICENSE", folder)
         npm_pack(Path(folder), out)
 
 

@@ -105,6 +105,11 @@ class Installed(unittest.TestCase):
         self.shell(install)
         self.check_agent(start, "node_modules/.bin/a2akit")
 
+        wrong = subprocess.run(
+            [self.folder / "node_modules/.bin/a2akit", "--no-such-flag"], capture_output=True
+        )
+        self.assertEqual(wrong.returncode, 2, "the command must exit as the binary does")
+
         # The shipped types must take the agent and refuse a mistake, with no other package.
         typed = source.replace("(request, work)", "(request: Request, work: Work)")
         (self.folder / "typed.ts").write_text(
