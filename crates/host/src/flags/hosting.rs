@@ -1,0 +1,160 @@
+//! The flags that every command that serves an agent takes.
+
+use std::time::Duration;
+
+use a2akit::{
+    Agent, AgentCard, AllowedHost, Binding, Executor, Running, Server, Settings, Tenants, Version,
+};
+use anyhow::Context;
+
+use super::agentcore::AgentCoreHosting;
+use super::limits::LimitFlags;
+use super::security::{AgentSecurity, ServerSecurity};
+use super::storage::Storage;
+use super::{Fault, telemetry};
+
+#[derive(clap::Args)]
+pub struct Hosting {
+    /// Where to listen; port 0 picks a free one [default: 127.0.0.1:9000]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    #[command(flatten)]
+    agentcore: AgentCoreHosting,
+    /// The address that the card advertises
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+    /// Bindings served and listed in the card
+    #[arg(long, value_delimiter = ',', default_value = "jsonrpc,rest,grpc", value_parser = binding)]
+    transport: Vec<Binding>,
+    /// Protocol versions served
+    #[arg(long, value_delimiter = ',', default_value = "1.0,0.3", value_parser = served_version)]
+    versions: Vec<Version>,
+    /// Read a request with no A2A-Version as 0.3, whatever its method
+    #[arg(long)]
+    strict_version: bool,
+    /// On 0.3 REST and gRPC, put base64 text in a file's bytes, as the Python SDKs do
+    #[arg(long)]
+    python_bytes: bool,
+    /// How long a dead process holds its tasks
+    #[arg(long, value_name = "SECONDS", default_value = "15", value_parser = seconds)]
+    lease: Duration,
+    /// How long a shutdown lets running tasks finish
+    #[arg(long, value_name = "SECONDS", default_value = "20", value_parser = seconds)]
+    drain: Duration,
+    /// Answer a repeated messageId with the first one's task, instead of running it again
+    #[arg(long)]
+    deduplicate: bool,
+    #[command(flatten)]
+    storage: Storage,
+    /// A host or CIDR range that push may reach although it is private; repeatable
+    #[arg(long, value_name = "HOST")]
+    allow_webhook: Vec<AllowedHost>,
+    /// Serve Prometheus metrics at /metrics on this address
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<String>,
+    #[command(flatten)]
+    agent: AgentFlags,
+    #[command(flatten)]
+    server_security: ServerSecurity,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+/// Those that each agent of a config file can have its own of.
+#[derive(clap::Args)]
+pub(crate) struct AgentFlags {
+    /// Run a task again when its process stops, instead of failing it: after any shutdown, and
+    /// after up to CRASHES crashes (3 if not given)
+    #[arg(long, value_name = "CRASHES", num_args = 0..=1, require_equals = true, default_missing_value = "3")]
+    rerun: Option<u32>,
+    /// Let any replica run the turns that wait for a slot, without their calls' headers; --rerun
+    /// implies it
+    #[arg(long)]
+    shared_queue: bool,
+    /// Capabilities to turn off
+    #[arg(long, value_delimiter = ',', value_name = "CAPABILITY")]
+    disable: Vec<Capability>,
+    #[command(flatten)]
+    security: AgentSecurity,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Capability {
+    Streaming,
+    Push,
+    ExtendedCard,
+}
+
+impl Hosting {
+    pub fn offers(&self, capability: Capability) -> bool {
+        // An extended card is only for callers who have authenticated (§13.3).
+        let is_possible =
+            capability != Capability::ExtendedCard || self.agent.security.authenticates();
+        is_possible && !self.agent.disable.contains(&capability)
+    }
+
+    /// An agent under these flags.
+    pub fn agent(&self, mut card: AgentCard, executor: impl Executor) -> Agent {
+        card.capabilities.streaming = Some(self.offers(Capability::Streaming));
+        card.capabilities.push_notifications = Some(self.offers(Capability::Push));
+        Agent::new(card, executor)
+    }
+
+    /// The agent with its callers, limits and reruns.
+    pub fn guard(&self, agent: Agent) -> anyhow::Result<Agent> {
+        let mut agent = self.agent.security.apply(agent)?;
+        if self.agent.shared_queue {
+            agent = agent.shared_queue();
+        }
+        Ok(self.agent.rerun.into_iter().fold(agent, Agent::rerun))
+    }
+
+    /// A server that has opened nothing yet.
+    pub fn server(&self, agents: impl Tenants) -> anyhow::Result<Server> {
+        if self.agentcore.is_on() && !self.transport.contains(&Binding::JsonRpc) {
+            return Err(Fault::usage(
+                "--agentcore serves JSON-RPC, so --transport must list jsonrpc",
+            )
+            .into());
+        }
+        let mut settings = Settings::default();
+        settings.versions.served.clone_from(&self.versions);
+        settings.allowed_webhook_hosts.clone_from(&self.allow_webhook);
+        settings.versions.strict = self.strict_version;
+        settings.lease = self.lease;
+        settings.deduplicate = self.deduplicate;
+        let server = Server::host(agents).drain(self.drain).python_bytes(self.python_bytes);
+        let server = server.bindings(&self.transport);
+        let server = self.server_security.apply(self.limits.apply(server, settings))?;
+        Ok(self.agentcore.apply(self.public_url.iter().fold(server, Server::public_url)))
+    }
+
+    /// Opens the store, and listens. Returns the URL of the metrics too, if they are served.
+    pub async fn bind(&self, server: Server) -> anyhow::Result<(Running, Option<String>)> {
+        let server = self.storage.apply(server).await?;
+        let (server, metrics) = telemetry::observe(server, self.metrics.as_deref()).await?;
+        let listen = self.agentcore.listen(self.listen.clone())?;
+        let running =
+            server.bind(&listen).await.with_context(|| format!("cannot serve on {listen}"))?;
+        Ok((running, metrics))
+    }
+
+    /// Where callers find a server that is `listening` there, unless it serves only gRPC.
+    pub fn http_url<'a>(&'a self, listening: &'a str) -> Option<&'a str> {
+        let url = self.public_url.as_deref().unwrap_or(listening).trim_end_matches('/');
+        self.transport.iter().any(|binding| *binding != Binding::Grpc).then_some(url)
+    }
+}
+
+fn binding(text: &str) -> Result<Binding, &'static str> {
+    text.parse().map_err(|_| "use jsonrpc, rest or grpc, with commas between several")
+}
+
+fn served_version(text: &str) -> Result<Version, &'static str> {
+    text.parse().ok().filter(|version| Version::ALL.contains(version)).ok_or("use 1.0, 0.3 or both")
+}
+
+pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|it| !it.is_zero()).ok_or("use a number of seconds above 0")
+}
