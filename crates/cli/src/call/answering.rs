@@ -24,13 +24,16 @@ pub(super) fn flags(task: &Task) -> Vec<(&'static str, String)> {
     if !task.context_id.is_empty() {
         flags.push(("--context-id", task.context_id.clone()));
     }
-    let answer = match Question::of(task) {
-        Some(question) => form::blank(&question),
+    let question = Question::of(task);
+    let answer = match &question {
+        Some(question) if question.needs_person => question.answer_from_person(Value::Null),
+        Some(question) => question.answer(Value::Null),
         None => part(task, "REPLY"),
     };
-    flags.push(match answer.as_data() {
-        Some(data) => ("--data", data.to_string()),
-        None => ("--text", "REPLY".into()),
+    flags.push(match (&question, answer.as_data()) {
+        (Some(question), _) => ("--data", form::blank(question)),
+        (None, Some(data)) => ("--data", data.to_string()),
+        (None, None) => ("--text", "REPLY".into()),
     });
     if !answer.metadata.is_empty() {
         flags.push(("--part-metadata", json!(answer.metadata).to_string()));

@@ -30,16 +30,17 @@ pub(super) fn describe(question: &Question) -> String {
     lines.join("\n")
 }
 
-/// An answer to fill in, with `REPLY` for each required field.
-pub(super) fn blank(question: &Question) -> Part {
+/// The JSON of an answer to fill in, with `REPLY` for each required field.
+pub(super) fn blank(question: &Question) -> String {
+    let gap = |schema| if types(schema).first() == Some(&"string") { "\"REPLY\"" } else { "REPLY" };
     let fields = fields(&question.schema);
+    if fields.is_empty() {
+        return gap(&question.schema).into();
+    }
     let any_required = fields.iter().any(|field| field.is_required);
     let wanted = fields.iter().filter(|field| field.is_required || !any_required);
-    let data = match &fields[..] {
-        [] => "REPLY".into(),
-        _ => wanted.map(|field| (field.name, "REPLY")).collect(),
-    };
-    if question.needs_person { question.answer_from_person(data) } else { question.answer(data) }
+    let members = wanted.map(|field| format!("{}:{}", Value::from(field.name), gap(field.schema)));
+    format!("{{{}}}", Vec::from_iter(members).join(","))
 }
 
 /// The answer in a line of JSON or of `NAME=VALUE` words, or in the bare value of a lone field.
@@ -49,6 +50,8 @@ pub(super) fn answer(question: &Question, line: &str) -> Option<Part> {
     let data = match (serde_json::from_str(line), pairs(&fields, line), &fields[..]) {
         (Ok(object @ Value::Object(_)), ..) => object,
         (_, Some(pairs), _) => pairs.into(),
+        // A question back is for the agent to read, and no value.
+        _ if line.ends_with('?') => return None,
         (.., []) => value(&question.schema, line),
         (.., [only]) => Value::from_iter([(only.name, value(only.schema, line))]),
         _ => return None,
@@ -61,13 +64,22 @@ pub(super) fn answer(question: &Question, line: &str) -> Option<Part> {
     }
 }
 
+/// A name that is no field's is sent too, for the agent to say what is wrong.
 fn pairs(fields: &[Field<'_>], line: &str) -> Option<Map<String, Value>> {
-    let pair = |word: &String| {
+    let words = shlex::split(line).filter(|words| !words.is_empty() && !fields.is_empty())?;
+    let pair = |(index, word): (usize, &String)| {
         let (name, text) = word.split_once('=')?;
-        let field = fields.iter().find(|field| field.name == name)?;
-        Some((name.to_owned(), value(field.schema, text)))
+        let is_last = index + 1 == words.len();
+        let text = text.strip_suffix(',').filter(|_| !is_last).unwrap_or(text);
+        let is_word = name.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it));
+        let schema = match fields.iter().find(|field| field.name == name) {
+            Some(field) => field.schema,
+            None if is_word => &Value::Null,
+            None => return None,
+        };
+        Some((name.to_owned(), value(schema, text)))
     };
-    shlex::split(line).filter(|words| !words.is_empty())?.iter().map(pair).collect()
+    words.iter().enumerate().map(pair).collect()
 }
 
 /// Text that is not of the schema's type is sent as it is, for the agent to say what is wrong.

@@ -60,9 +60,29 @@ async fn send_shows_the_fields_as_text_and_its_hint_answers_them() {
 }
 
 #[tokio::test]
+async fn the_hint_has_no_quotes_where_the_answer_is_no_string() {
+    let count = json!({"properties": {"count": {"type": "integer"}}});
+    for (schema, reply, data) in
+        [(count, "3", json!({"count": 3})), (json!({"type": "array"}), "[1]", json!([1]))]
+    {
+        let server = asking(schema).await;
+        let ran = call(server.url(), &["send", "hi"]).await;
+        let hint = ran.stderr.split_once("a2akit ").unwrap().1.replace("REPLY", reply);
+        let words = shlex::split(&hint).unwrap();
+        let answered = run(&Vec::from_iter(words.iter().map(String::as_str))).await;
+        assert_eq!(received(&answered), tagged(data));
+    }
+}
+
+#[tokio::test]
 async fn chat_takes_json_or_pairs_or_a_lone_value_and_piped_input_is_no_person() {
     let sure = json!({"properties": {"sure": {"type": "boolean"}}});
+    let city = || json!({"properties": {"city": {"type": "string"}}});
     for (schema, line, part) in [
+        (city(), "citty=Oslo", tagged(json!({"citty": "Oslo"}))),
+        (city(), "What do you mean?", json!({"text": "What do you mean?"})),
+        (city(), "https://x.example/?a=b", tagged(json!({"city": "https://x.example/?a=b"}))),
+        (trip(), "city=Oslo, nights=2", tagged(json!({"city": "Oslo", "nights": 2}))),
         (trip(), r#"{"city": "Oslo"}"#, tagged(json!({"city": "Oslo"}))),
         (trip(), "city='New York' nights=2", tagged(json!({"city": "New York", "nights": 2}))),
         (trip(), "city=1066", tagged(json!({"city": "1066"}))),
