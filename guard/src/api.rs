@@ -33,9 +33,6 @@ impl Api {
         };
         let lines = listing.items().map(ToString::to_string).filter(|line| is_promise(line));
         let lines = lines.map(|line| shapes::without_private_tuple(&line));
-        // A derive names its type parameters `__D`, where the same code by hand has `D`.
-        let derived = Regex::new(r"\b__([A-Z])\b")?;
-        let lines = lines.map(|line| derived.replace_all(&line, "$1").into_owned());
         let items = lines.map(|line| paths.replace_all(&line, without_modules).into()).collect();
         Ok(Self { items, shapes: shapes::of(&listing, &docs) })
     }
@@ -108,7 +105,6 @@ mod tests {
             ("pub struct S(std::rc::Rc<u8>);", "pub struct S(u8);"),
             ("pub struct S { a: u8 }", "pub struct S { a: u8, pub b: u8 }"),
             ("pub struct S(u8);", "pub struct S { a: u8, b: u8 }"),
-            ("pub fn f<D>(_: D) {}", "pub fn f<__D>(_: __D) {}"),
             ("#[non_exhaustive] pub enum E { A }", "#[non_exhaustive] pub enum E { A, B }"),
             ("pub trait T { fn f(&self); }", "pub trait T { fn f(&self) {} fn g(&self) {} }"),
         ];

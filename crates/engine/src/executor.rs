@@ -48,6 +48,8 @@ pub struct Outcome {
     pub(crate) timer: Option<Duration>,
     /// Whether the task is to wait as it did before the turn.
     pub(crate) repeats_pause: bool,
+    /// Whether the timer of that wait ran out during the turn.
+    pub(crate) is_overdue: bool,
 }
 
 impl Outcome {
@@ -67,7 +69,13 @@ impl Outcome {
 
 impl Ending {
     pub(crate) fn into_outcome(self) -> Outcome {
-        Outcome { ending: self, metadata: Metadata::new(), timer: None, repeats_pause: false }
+        Outcome {
+            ending: self,
+            metadata: Metadata::new(),
+            timer: None,
+            repeats_pause: false,
+            is_overdue: false,
+        }
     }
 }
 

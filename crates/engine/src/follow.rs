@@ -63,7 +63,7 @@ impl Follower {
         let at_hand = tokio::select! {
             biased;
             news = self.watch.beyond(self.at) => news?,
-            () = self.engine.closed.cancelled() => return Err(shutting_down()),
+            () = self.engine.closed.cancelled() => return Err(self.left_behind()),
         };
         if let Some(entries) = at_hand {
             return Ok(entries);
@@ -73,6 +73,13 @@ impl Follower {
             let problem = "this reader fell too far behind the task's log; get the task instead";
             Error::new(ErrorKind::Unavailable, problem)
         })
+    }
+
+    /// Names the task, so that a sender can tell this from a refusal and does not send again.
+    fn left_behind(&self) -> Error {
+        let (cause, id) = (shutting_down(), self.watch.key().id());
+        let problem = format!("{}; task {id} may go on, so read it later", cause.message());
+        Error::new(cause.kind(), problem)
     }
 
     /// Keeps entries for a reader who may be slow to take them. With no memory for that, it keeps

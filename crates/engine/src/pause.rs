@@ -35,6 +35,10 @@ pub(crate) struct Pause {
 #[derive(Debug)]
 pub(crate) struct BadAnswer(pub(crate) Message);
 
+/// An error that leaves the task as it was. The caller is not told, since it sees no signal.
+#[derive(Debug)]
+pub(crate) struct BadSignal(pub(crate) serde_json::Error);
+
 impl Work {
     /// Leaves the task waiting as it was before this turn, and says why: for an answer that will
     /// not do, or for a reminder.
@@ -43,12 +47,13 @@ impl Work {
     /// out keeps its time, unless you [set another](Outcome::wake_after). If the task has not
     /// waited before, this is [`ask`](Self::ask).
     pub fn ask_again(self, reason: impl Into<Message>) -> Outcome {
-        again(reason.into())
+        again(TaskState::InputRequired, Some(reason.into()))
     }
 }
 
-fn again(reason: Message) -> Outcome {
-    let mut outcome = Ending::Status(TaskState::InputRequired, Some(reason)).into_outcome();
+/// Repeats the last pause. `state` is for a task that has had none.
+fn again(state: TaskState, reason: Option<Message>) -> Outcome {
+    let mut outcome = Ending::Status(state, reason).into_outcome();
     outcome.repeats_pause = true;
     outcome
 }
@@ -73,12 +78,18 @@ impl Pause {
 
     /// Makes `outcome` wait as this did. Returns the id of the message that it repeats.
     fn repeat(self, outcome: &mut Outcome) -> Option<String> {
-        if let Ending::Status(state, Some(reason)) = &mut outcome.ending {
+        if let Ending::Status(state, said) = &mut outcome.ending {
             *state = self.record.state;
-            reason.parts.extend(self.message.into_iter().flat_map(|message| message.parts));
+            if let Some(earlier) = self.message {
+                let blank = || Message::new(Role::Agent, Vec::new());
+                said.get_or_insert_with(blank).parts.extend(earlier.parts);
+            }
         }
-        let left = |due: i64| u64::try_from(due.saturating_sub(now())).unwrap_or(0);
-        outcome.timer = outcome.timer.or(self.record.due.map(left).map(Duration::from_millis));
+        if let (None, Some(due)) = (outcome.timer, self.record.due) {
+            let left = u64::try_from(due.saturating_sub(now())).unwrap_or(0);
+            outcome.timer = Some(Duration::from_millis(left));
+            outcome.is_overdue = left == 0;
+        }
         self.record.message_id
     }
 }
@@ -89,9 +100,13 @@ pub(crate) fn settle(
     earlier: Option<Pause>,
     mailbox: &Mailbox,
 ) -> Result<Outcome> {
-    let mut outcome = result.or_else(|error| match error.find() {
-        Some(BadAnswer(reason)) => Ok(again(reason.clone())),
-        None => Err(error),
+    let mut outcome = result.or_else(|error| match (error.find(), error.find::<BadSignal>()) {
+        (Some(BadAnswer(reason)), _) => Ok(again(TaskState::InputRequired, Some(reason.clone()))),
+        (None, Some(bad)) => {
+            tracing::warn!("{bad}; the task waits on");
+            Ok(again(TaskState::Working, None))
+        }
+        (None, None) => Err(error),
     })?;
     let earlier = earlier.filter(|_| outcome.repeats_pause);
     let repeated = earlier.map(|pause| pause.repeat(&mut outcome));
@@ -121,3 +136,11 @@ impl fmt::Display for BadAnswer {
 }
 
 impl std::error::Error for BadAnswer {}
+
+impl fmt::Display for BadSignal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a signal is not of the type that the executor reads: {}", self.0)
+    }
+}
+
+impl std::error::Error for BadSignal {}

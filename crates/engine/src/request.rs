@@ -8,6 +8,7 @@ use std::time::Instant;
 use a2akit_core::{CallContext, Caller, Event, Message, Metadata, Task, TaskState, Weight};
 use serde::de::DeserializeOwned;
 
+use crate::pause::BadSignal;
 use crate::run::{Mailbox, Origin};
 use crate::store::{Query, Store, TaskKey};
 use crate::{Agent, Cause, Result, media};
@@ -68,8 +69,10 @@ impl Request {
     }
 
     /// The value of the [signal](crate::Engine::signal) that began this turn, if one did.
+    ///
+    /// Passed on with `?`, a value that is not a `T` is logged, and the task waits as it did.
     pub fn signal<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        decode(self.signal.as_ref())
+        Ok(self.signal.as_deref().map(serde_json::from_str).transpose().map_err(BadSignal)?)
     }
 
     /// What names the task to [`Engine::signal`](crate::Engine::signal). It can be serialised.

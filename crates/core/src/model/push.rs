@@ -47,8 +47,7 @@ impl fmt::Debug for TaskPushNotificationConfig {
 }
 
 /// Credentials for a webhook.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(from = "WrittenAuthentication")]
+#[derive(Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct AuthenticationInfo {
     /// An HTTP authentication scheme, such as `Bearer`.
@@ -72,6 +71,12 @@ pub(crate) struct WrittenAuthentication {
 impl From<WrittenAuthentication> for AuthenticationInfo {
     fn from(written: WrittenAuthentication) -> Self {
         Self { scheme: written.scheme.unwrap_or_default(), credentials: written.credentials }
+    }
+}
+
+impl<'de> Deserialize<'de> for AuthenticationInfo {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        WrittenAuthentication::deserialize(input).map(Self::from)
     }
 }
 

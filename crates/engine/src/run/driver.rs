@@ -102,10 +102,10 @@ impl Run {
         None
     }
 
-    /// The turn of the oldest unread input. It runs as the call that sent that input.
+    /// The turn of a timer, or of the oldest unread input, which runs as the call that sent it.
     fn next_plan(&self, mailbox: &Mailbox, progress: Progress) -> Box<TurnPlan> {
         let (mut unread, charge) = mailbox.take_leftovers();
-        let own = unread.pop_front().map(|input| input.entry);
+        let own = unread.pop_front_if(|_| progress.cause != Cause::Timer).map(|input| input.entry);
         let call = progress.call.as_ref();
         let sent_here = call
             .filter(|_| progress.cause == Cause::Message)

@@ -43,7 +43,7 @@ pub(super) struct Rules<'a> {
 /// What follows a turn.
 pub(super) enum After {
     Done,
-    /// The turn ended with an input unread, so the next has begun.
+    /// The turn ended with an input unread or its timer overdue, so the next has begun.
     NextTurn(Box<Progress>),
     /// The task was canceled after the executor had returned, expecting another turn.
     CanceledUnseen,
@@ -125,11 +125,18 @@ impl Writer {
     /// Commits all that the turn puts in `mailbox`, up to its ending.
     pub(super) async fn run(&mut self, mailbox: &Mailbox, rules: Rules<'_>) -> After {
         let leases = self.engine.leases.clone();
-        let lease = self.lease;
+        let (lease, patience) = (self.lease, self.engine.settings.lease);
+        let give_up = async {
+            leases.run_out(lease).await;
+            // With no executor left to stop, an ending that is on its way may as well be heard.
+            if mailbox.is_stopped() {
+                tokio::time::sleep(patience).await;
+            }
+        };
         let written = tokio::select! {
             biased;
             written = self.write(mailbox, rules) => written,
-            () = leases.run_out(lease) => Err(Halt::LeaseRanOut),
+            () = give_up => Err(Halt::LeaseRanOut),
         };
         let after = match written {
             Ok(after) => after,
@@ -329,6 +336,7 @@ impl Writer {
             ending: &outcome.ending,
             metadata: &outcome.metadata,
             timer: outcome.timer,
+            is_overdue: outcome.is_overdue,
             started: summary.started,
             unread: summary.unread.as_ref(),
             artifacts: summary.artifacts,

@@ -27,6 +27,8 @@ pub(crate) struct Finish<'a> {
     /// For the event of the last status.
     pub(crate) metadata: &'a Metadata,
     pub(crate) timer: Option<Duration>,
+    /// Whether the timer is one that the turn kept, and has run out already.
+    pub(crate) is_overdue: bool,
     /// Whether the task has been WORKING, or is about to be.
     pub(crate) started: bool,
     /// The oldest input that the turn has not read.
@@ -103,21 +105,27 @@ fn queue_again(seen: &Seen<'_>, crashes: u32) -> Closing {
     }
 }
 
-/// Leaves the task waiting after `status`, unless an input is there already.
+/// Leaves the task waiting after `status`, unless its next turn is due already.
 fn wait(seen: &Seen<'_>, finish: &Finish<'_>, status: Entry) -> Closing {
-    match finish.unread {
-        None => Closing {
-            entries: vec![status],
-            hold: Hold::Pause(finish.timer.or(seen.terms.idle)),
-            progress: Some(Progress { timer: finish.timer.is_some(), ..seen.progress.clone() }),
-        },
-        Some(input) => {
-            let next = seen.progress.for_input(input, finish.needs_headers);
-            Closing {
-                entries: vec![status, seen.status(TaskState::Working, None)],
-                hold: Hold::Keep,
-                progress: Some(Progress { artifacts: finish.artifacts, ..next }),
-            }
+    let progress = seen.progress;
+    // An overdue timer goes before the inbox, or a run of bad answers could put it off for ever.
+    let next = match finish.unread {
+        Some(input) if finish.is_overdue => {
+            progress.for_timer(input.number - 1, input.sequence - 1)
         }
+        None if finish.is_overdue => progress.for_timer(seen.head.messages, seen.head.sequence),
+        Some(input) => progress.for_input(input, finish.needs_headers),
+        None => {
+            return Closing {
+                entries: vec![status],
+                hold: Hold::Pause(finish.timer.or(seen.terms.idle)),
+                progress: Some(Progress { timer: finish.timer.is_some(), ..progress.clone() }),
+            };
+        }
+    };
+    Closing {
+        entries: vec![status, seen.status(TaskState::Working, None)],
+        hold: Hold::Keep,
+        progress: Some(Progress { artifacts: finish.artifacts, ..next }),
     }
 }

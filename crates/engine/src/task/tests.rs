@@ -246,6 +246,7 @@ fn finish<'a>(ending: &'a Ending, metadata: &'a Metadata) -> Finish<'a> {
         ending,
         metadata,
         timer: None,
+        is_overdue: false,
         started: true,
         unread: None,
         artifacts: 3,

@@ -175,3 +175,35 @@ async fn a_signals_turn_has_the_last_senders_caller_and_no_headers() {
     engine.signal(&sender.key(&sender.list().await[0].id), "1", &()).await.unwrap();
     assert_eq!(blocking.await.unwrap().text(), r#"["submit"] None"#);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_signal_of_the_wrong_type_leaves_the_task_as_it_was() {
+    for (text, state, said) in [("wait", Working, None), ("ask", InputRequired, Some("which?"))] {
+        let engine = replica(waiter(&Heard::new()), &Link::to(&Arc::default()));
+        let sender = Sender::of(&engine);
+        let id = sender.submit(text).await;
+        engine.signal(&sender.key(&id), "1", &3).await.unwrap();
+        pass(1.0).await;
+        let status = sender.get(&id).await.status;
+        assert_eq!((status.state, status.message.map(|it| it.text()).as_deref()), (state, said));
+        engine.signal(&sender.key(&id), "2", &"done").await.unwrap();
+        pass(1.0).await;
+        assert_eq!(sender.state(&id).await, Completed);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_blocking_sender_learns_its_task_when_the_server_shuts_down() {
+    let store = Arc::default();
+    let engine = replica(waiter(&Heard::new()), &Link::to(&store));
+    let sender = Sender::of(&engine);
+    let stop = async {
+        pass(1.0).await;
+        engine.shutdown(Duration::from_secs(1)).await;
+    };
+    let (sent, ()) = tokio::join!(sender.try_send("wait"), stop);
+    let next = replica(waiter(&Heard::new()), &Link::to(&store));
+    let error = sent.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable);
+    assert!(error.message().contains(&Sender::of(&next).list().await[0].id), "{error}");
+}

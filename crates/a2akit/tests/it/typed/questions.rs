@@ -113,3 +113,32 @@ async fn bad_answers_do_not_put_off_a_timer_and_a_reminder_keeps_the_question() 
     let answer = Question::of(&asked).unwrap().answer(json!({"city": "Oslo"}));
     assert_eq!(said(&task(client.send(to(&asked, answer)).await)), "Oslo");
 }
+
+#[tokio::test]
+async fn a_deadline_that_passes_during_a_bad_answer_goes_before_the_next_answer() {
+    const DEADLINE: Duration = Duration::from_secs(1);
+    let executor = async |request: Request, turn: Turn| {
+        let work = turn.start().await?;
+        if request.is_first_turn() {
+            return Ok(work.ask_for::<Address>("Where to?")?.wake_after(DEADLINE));
+        }
+        if request.cause() == Cause::Timer {
+            return Ok(work.fail("Too late"));
+        }
+        tokio::time::sleep(DEADLINE).await;
+        Ok(work.complete_with(request.answer::<Address>()?.ok_or("no answer")?.city))
+    };
+    let client = local(Agent::new(card(), executor).asks_with_schemas()).await;
+    for waits_for_the_refusal in [false, true] {
+        let asked = task(client.send("go").await);
+        // On a slow machine the timer may come before either message, which is then refused.
+        _ = match waits_for_the_refusal {
+            true => client.send(to(&asked, "nonsense")).await,
+            false => client.submit(to(&asked, "nonsense")).await,
+        };
+        let answer = Question::of(&asked).unwrap().answer(json!({"city": "Oslo"}));
+        _ = client.send(to(&asked, answer)).await;
+        let ended = client.get_task(asked.id.as_str()).await.unwrap();
+        assert_eq!(said(&ended), "Too late");
+    }
+}

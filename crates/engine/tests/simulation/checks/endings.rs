@@ -90,13 +90,18 @@ fn could_not_be_stored(Case { record, number, .. }: &Case, failure: &Committed) 
     troubles.any(|it| it.process == failure.process && it.kind == TroubleKind::WritePanics(*number))
 }
 
-/// Whether the task's turn was queued and had not begun. A task that is not listed yet was given a
-/// slot and never queued, so no other replica can know that its executor had not begun.
+/// Whether the task's turn was queued and had not begun. Once the store says that a turn has a slot,
+/// no other replica can know that its executor has not begun.
 fn waits_for_a_slot(task: &TaskRecord, ending: &Committed) -> bool {
     let finished = task.finished();
     let mut attempts = task.attempts.iter();
+    // A first turn gets its slot before its task is listed, or in a commit with no entry.
+    let gives_slot = |commit: &Committed| {
+        commit.after.lease == ending.before.lease && commit.after.sequence == commit.before.sequence
+    };
+    let has_slot = !ending.before.listed || task.commits.iter().any(gives_slot);
     ending.before.state == TaskState::Submitted
-        && ending.before.listed
+        && !has_slot
         && attempts.all(|attempt| finished.iter().any(|(label, _)| *label == attempt.label))
 }
 
