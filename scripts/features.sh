@@ -23,10 +23,10 @@ check server,jsonrpc a2akit-rest tonic sqlx
 check server,rest a2akit-jsonrpc tonic sqlx
 check server,grpc a2akit-jsonrpc a2akit-rest sqlx
 
-# Programs and workers alone need no binding, store or flag parser.
-selection=(--locked --package a2akit-host --no-default-features)
+# Programs and workers need only one binding, and no database or flag parser.
+selection=(--locked --package a2akit-host --no-default-features --features a2akit/jsonrpc)
 used=$(cargo tree "${selection[@]}" --edges normal --prefix none | cut -d ' ' -f 1)
-if grep -xE 'a2akit-jsonrpc|clap|sqlx|tonic' <<<"$used" >&2; then
+if grep -xE 'a2akit-rest|clap|sqlx|tonic' <<<"$used" >&2; then
     echo "a2akit-host brings those in without its feature config" >&2
     exit 1
 fi

@@ -223,3 +223,50 @@ impl fmt::Debug for Workers {
         f.debug_tuple("Workers").field(&self.0.worker).finish()
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::time::Duration;
+
+    use a2akit::Engine;
+    use a2akit::prelude::*;
+    use a2akit::store::TaskKey;
+    use serde_json::json;
+
+    use super::{Supervisor, Worker};
+
+    const READY: &str = r#"echo '{"ready": {"protocol": 1}}'"#;
+
+    async fn host(supervisor: &Supervisor, worker: Worker) -> (Engine, Client) {
+        let workers = supervisor.start(worker).await.unwrap();
+        let card = workers.card(AgentCard::new("Worker", "Works"));
+        let engine = Engine::new(Agent::new(card, workers));
+        (engine.clone(), Client::local(engine).await.unwrap())
+    }
+
+    #[tokio::test]
+    async fn a_signal_gives_the_worker_another_turn_with_its_value() {
+        let turns = r#"while read -r line; do case $line in
+            *'"cause":"message"'*) echo '{"turn": 1, "wait": {}}';;
+            *'"cause":"signal"'*) printf '{"turn": 2, "complete": [{"data": %s}]}\n' "$line";;
+        esac; done"#;
+        let supervisor = Supervisor::new();
+        let (engine, client) = host(&supervisor, Worker::new(format!("{READY}; {turns}"))).await;
+        let id = client.submit("hi").await.unwrap().as_task().unwrap().id.clone();
+        engine.signal(&TaskKey::new("", "", &id), "once", &json!({"paid": 5})).await.unwrap();
+        let said = client.wait(&id).await.unwrap().status.message.unwrap();
+        assert_eq!(said.parts[0].as_data().unwrap()["run"]["signal"], json!({"paid": 5}));
+
+        supervisor.shutdown().await;
+        assert_eq!(client.send("hi").await.unwrap_err().kind(), ErrorKind::Unavailable);
+    }
+
+    #[tokio::test]
+    async fn a_worker_that_reads_nothing_has_hung_even_if_it_writes_pongs() {
+        let pongs = r#"while :; do printf '{"pong": %s}\n' $(seq 1000); sleep 0.1; done"#;
+        let worker = Worker::new(format!("{READY}; {pongs}")).timeout(Duration::from_secs(3));
+        let (_engine, client) = host(&Supervisor::new(), worker).await;
+        let response = client.send("more than a pipe holds".repeat(100_000)).await.unwrap();
+        assert_eq!(response.as_task().unwrap().status.state, TaskState::Failed);
+    }
+}
