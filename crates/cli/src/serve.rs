@@ -1,5 +1,6 @@
 //! `a2akit serve`: programs, workers and other agents, hosted as agents, and reloaded on SIGHUP.
 
+use std::convert::Infallible;
 use std::fmt::Write;
 use std::path::Path;
 use std::process::ExitCode;
@@ -31,7 +32,7 @@ fn check(host: &Host, file: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn serve(host: &Host, has_file: bool, mut hangups: Hangups) -> anyhow::Result<()> {
+async fn serve(host: &Host, has_file: bool, hangups: Hangups) -> anyhow::Result<()> {
     let tenants = host.tenants();
     let lone = tenants.agent("").await?.filter(|_| !has_file).map(|it| it.card().name.clone());
     let greeting = |url: &str| match &lone {
@@ -42,23 +43,33 @@ async fn serve(host: &Host, has_file: bool, mut hangups: Hangups) -> anyhow::Res
             text
         }
     };
-    let reloading = async {
-        loop {
-            hangups.next().await;
-            if !has_file && hangups.stop_if_terminal_closed() {
-                continue;
-            }
-            match host.reload().await {
-                Ok(()) => announce(&format!("Reloaded: {}\n", count(tenants))),
-                Err(error) => tracing::error!("nothing was reloaded: {error}"),
-            }
-        }
-    };
     let agent_path = if has_file { "/NAME" } else { "" };
     let serving = listen(host.hosting(), host.try_server()?, agent_path, greeting);
     tokio::select! {
         served = serving => served.map_err(|error| host.locate(error)),
-        never = reloading => never,
+        never = reload_on(hangups, host, has_file) => match never {},
+    }
+}
+
+/// A new signal ends a reload that is under way. Otherwise one that waits for a silent upstream or a
+/// slow worker would hold up the mended file, and a revoked token would keep working.
+async fn reload_on(mut hangups: Hangups, host: &Host, has_file: bool) -> Infallible {
+    hangups.next().await;
+    loop {
+        if has_file || !hangups.stop_if_terminal_closed() {
+            let reloaded = tokio::select! {
+                reloaded = host.reload() => reloaded,
+                () = hangups.next() => {
+                    tracing::warn!("the last reload had not finished, so it begins again");
+                    continue;
+                }
+            };
+            match reloaded {
+                Ok(()) => announce(&format!("Reloaded: {}\n", count(host.tenants()))),
+                Err(error) => tracing::error!("nothing was reloaded: {error}"),
+            }
+        }
+        hangups.next().await;
     }
 }
 

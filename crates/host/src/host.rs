@@ -55,8 +55,8 @@ impl Host {
         bound.map(|(running, _metrics)| running).map_err(|error| to_io(self.locate(error)))
     }
 
-    /// Reads the file again, and replaces the agents once all the new ones are ready. After an error
-    /// nothing has changed.
+    /// Reads the file again, and replaces the agents once all the new ones are ready. After an error,
+    /// or if the future is dropped, nothing has changed.
     ///
     /// Running turns and open streams keep their old agent, whose workers stop after the last.
     /// The server's own settings stay as they were.

@@ -4,7 +4,7 @@ use a2akit::prelude::*;
 use rustix::process::Signal;
 
 use super::{Hosted, PUPPET, pids_in, runs, shown_in, until_gone};
-use crate::run::{Ran, run, serving, signal};
+use crate::run::{Ran, run, serving, signal, until};
 
 #[tokio::test]
 async fn a_worker_that_cannot_start_stops_the_command_with_its_cause() {
@@ -86,6 +86,19 @@ async fn a_reload_starts_new_workers_and_drains_the_old() {
 }
 
 #[tokio::test]
+async fn a_reload_that_is_stuck_gives_way_to_the_next() {
+    let command = format!("[ -e stuck ] && echo $$ > stuck-pid && exec sleep 600; exec {PUPPET}");
+    let mut hosted = Hosted::start(&["--worker", &command, "--worker-timeout", "600"]).await;
+    hosted.write("stuck", "");
+    signal(&hosted.server, Signal::HUP);
+    until("the reload is stuck", async || hosted.read("stuck-pid").ends_with('\n')).await;
+    std::fs::remove_file(hosted.path("stuck")).unwrap();
+    reload(&mut hosted).await;
+    assert_eq!(hosted.shown("show(str(os.getpid()))").await, hosted.pids()[1]);
+    until_gone(&[hosted.read("stuck-pid").trim().into()]).await;
+}
+
+#[tokio::test]
 async fn an_open_stream_on_a_waiting_task_keeps_no_old_worker() {
     let mut hosted = Hosted::puppet(&[]).await;
     let old = hosted.pids();
@@ -105,7 +118,7 @@ async fn a_shutdown_lets_turns_finish_and_then_closes_stdin() {
         let ready = format!("{}/ready", hosted.server.url);
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
         let drains = async || !http.get(&ready).send().await.is_ok_and(|it| it.status() == 200);
-        crate::run::until("the server drains", drains).await;
+        until("the server drains", drains).await;
         hosted.write("go", "");
     };
     let (answer, ()) = tokio::join!(hosted.shown("touch('began'); until('go'); show(1)"), stop);
