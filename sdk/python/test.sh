@@ -10,6 +10,11 @@ python3 -m unittest discover --start-directory "$here/tests"
 exec 3< <(RUST_LOG=off exec python3 "$here/examples/reference.py" --listen 127.0.0.1:0 \
     --store memory --allow-webhook 127.0.0.1 --bearer first-token=first --bearer second-token=second)
 server=$!
-trap 'kill "$server"' EXIT
+report=$(mktemp)
+trap 'kill "$server"; rm "$report"' EXIT
 read -r listening <&3
-"$A2AKIT_BINARY" conformance -a "${listening##* }" --bearer first-token --second-bearer second-token
+# Named behaviours are not probed for, so one that breaks fails its checks and does not skip them.
+"$A2AKIT_BINARY" conformance -a "${listening##* }" --behaviors tck,echo,stream,panic \
+    --bearer first-token --second-bearer second-token | tee "$report"
+# The exit code speaks only of the MUSTs.
+grep --quiet ' passed, 0 failed' "$report"

@@ -35,6 +35,7 @@ class Executors:
         self.assertTrue(card["capabilities"]["streaming"])
         self.assertNotIn("old.test", str(card))
         self.assertNotIn("oldLogin", str(card))
+        wait_until(lambda: "the security in the agent's card is ignored" in self.server.log())
 
     def test_a_conversation_runs_it_with_no_server(self):
         said = subprocess.check_output(

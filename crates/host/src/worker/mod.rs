@@ -138,6 +138,11 @@ impl Supervisor {
             });
         }
         let announced = try_join_all(starts).await?.swap_remove(0);
+        if !announced.security_schemes.is_empty() {
+            tracing::warn!(
+                "the security in the worker's card is ignored: only the server's own is enforced"
+            );
+        }
         Ok(Workers(Arc::new(Pool { worker, links, announced, _stop_on_drop: stop_on_drop })))
     }
 

@@ -236,6 +236,13 @@ async fn long_lines_pass_both_ways_at_once() {
 }
 
 #[tokio::test]
+async fn security_in_the_workers_card_gets_a_warning() {
+    let card = json!({"securitySchemes": {"own": {"httpAuthSecurityScheme": {"scheme": "basic"}}}});
+    let hosted = Hosted::start(&["--worker", &format!("CARD='{card}' {PUPPET}")]).await;
+    hosted.until_logged("the security in the worker's card is ignored").await;
+}
+
+#[tokio::test]
 async fn the_workers_card_fills_what_the_flags_leave() {
     let dir = tempfile::tempdir().unwrap();
     let file = dir.path().join("card.json");

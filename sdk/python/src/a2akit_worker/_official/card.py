@@ -1,5 +1,7 @@
 """The SDK's `AgentCard`, as a card for a2akit."""
 
+import logging
+
 from .._content import Json
 from .sdk import installed
 
@@ -19,6 +21,10 @@ SKILL_FIELDS = {"id", "name", "description", "tags", "examples", "inputModes", "
 
 def card_fields(card: object) -> Json:
     whole = installed().card(card)
+    if whole.get("securitySchemes"):
+        logging.getLogger("a2akit_worker").warning(
+            "the security in the agent's card is ignored: only the server's own is enforced"
+        )
     return _only(CARD_FIELDS, whole) | {
         "skills": [_only(SKILL_FIELDS, skill) for skill in whole.get("skills", [])],
         "capabilities": _only({"extensions"}, whole.get("capabilities", {})),
