@@ -24,7 +24,7 @@ pub(super) struct Writer {
     engine: Arc<Shared>,
     watch: Watch,
     lease: Lease,
-    /// Present while the lease is in the store.
+    /// Present while the lease is in the store, or may be.
     renewal: Option<Renewal>,
     /// The head and the task as of the last commit that this writer knows of.
     head: Head,
@@ -241,6 +241,10 @@ impl Writer {
             (outcome, bookmark, after)
         });
         let asked_at = Instant::now();
+        // The executor runs on, so its lease counts from now, even if no answer ever comes.
+        if self.creation.is_some() && ending.is_none() {
+            self.renewal = Some(self.engine.leases.hold(&commit.key, self.lease, asked_at));
+        }
         let mut outage = Outage::default();
         let head = loop {
             let error = match self.engine.commit(&commit).await {

@@ -59,11 +59,11 @@ fn the_engine_keeps_its_promises_under_faults() {
     assert!(failed.is_empty(), "replay the first with A2AKIT_SEED={}", failed[0]);
 }
 
-/// In the first two, a new task's first commit is not confirmed, and its sender sees the task. In
-/// the others, a lease runs out while the turn's ending is on its way to the store.
+/// In the first three, a new task's first commit is stored but not confirmed. In the others, a lease
+/// runs out while the turn's ending is on its way to the store.
 #[test]
 fn rare_races_stay_mended() {
-    for seed in [2051, 2298, 18206, 27406] {
+    for seed in [2051, 2298, 64501, 18206, 27406] {
         assert_eq!(simulate(seed).violations, [""; 0], "seed {seed}");
     }
 }
