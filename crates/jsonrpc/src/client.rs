@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use a2akit_core::tolerant::Excerpt;
 use a2akit_core::{
     A2aService, AgentCard, AgentInterface, Answer, Bytes, Call, CallContext, Error, ErrorKind,
-    Reply, Result, SendMessageConfiguration, StreamItem, async_trait, codec, json,
+    Operation, Reply, Result, SendMessageConfiguration, StreamItem, async_trait, codec, json,
 };
 use a2akit_http::client::{Endpoint, Reader, Sender, within};
 use http::{Method, StatusCode};
@@ -98,7 +98,13 @@ impl A2aService for JsonRpcTransport {
             };
             return Ok(received.events(deadline, read).await?.map(Answer::Stream));
         }
-        let read = |status, body: Bytes| reader.answer(operation, result(status, &body)?);
+        let read = |status: StatusCode, body: Bytes| match result(status, &body) {
+            Ok(json) => reader.answer(operation, json),
+            Err(error) if operation == Operation::SendMessage && status.is_success() => {
+                read_bare_reply(&reader, &body).unwrap_or(Err(error))
+            }
+            Err(error) => Err(error),
+        };
         within(deadline, received.decode(read)).await
     }
 
@@ -113,6 +119,13 @@ fn read_bare_event(reader: &Reader, frame: &[u8]) -> Option<Result<StreamItem>> 
     let item = reader.event(frame).ok()?;
     let fault = "an event outside a JSON-RPC response";
     Some(reader.tolerance().forgive(fault).map(|()| item))
+}
+
+/// The same, for the reply to a send.
+fn read_bare_reply(reader: &Reader, body: &[u8]) -> Option<Result<Answer>> {
+    let Response { error: None, .. } = serde_json::from_slice(body).ok()? else { return None };
+    let answer = reader.answer(Operation::SendMessage, body).ok()?;
+    Some(reader.tolerance().forgive("a reply outside a JSON-RPC response").map(|()| answer))
 }
 
 /// jsonrpsee's `Response` refuses an error with a member that it does not know.

@@ -1,14 +1,43 @@
 //! Finding an answer that an agent has put in messages, and not in an artifact or a final status.
 
 use a2akit_core::tolerant::Tolerance;
-use a2akit_core::{Content, Message, Part, Role, SendMessageResponse, Task, TaskState};
+use a2akit_core::{
+    Content, Event, Message, Part, Role, SendMessageResponse, Task, TaskState, TaskStatus,
+};
 
 /// Texts of up to this many characters each are taken for a model's tokens.
 const TOKEN_CHARS: usize = 4;
+/// What agents say as they complete, which is no answer.
+const CLOSING_WORDS: [&str; 8] = [
+    "done",
+    "complete",
+    "completed",
+    "finished",
+    "success",
+    "task complete",
+    "task completed",
+    "task completed successfully",
+];
 
-/// Whether the task shows its caller nothing: no artifact, and no words in its status.
+/// Whether the task shows its caller nothing: no content in an artifact or in its status.
 pub(super) fn is_missing(task: &Task) -> bool {
-    task.artifacts.is_empty() && !task.status.message.as_ref().is_some_and(has_content)
+    !has_artifact(task) && !task.status.message.as_ref().is_some_and(has_content)
+}
+
+/// Whether the task has an artifact with content.
+pub(super) fn has_artifact(task: &Task) -> bool {
+    task.artifacts.iter().any(|artifact| any_content(&artifact.parts))
+}
+
+/// Whether the event shows its caller anything.
+pub(super) fn is_in(event: &Event) -> bool {
+    match event {
+        Event::Task(task) => !is_missing(task),
+        Event::Message(message) => has_content(message),
+        Event::StatusUpdate(update) => update.status.message.as_ref().is_some_and(has_content),
+        Event::ArtifactUpdate(update) => any_content(&update.artifact.parts),
+        _ => false,
+    }
 }
 
 /// Whether the answer to a blocking send leaves nothing to wait for or to look for.
@@ -23,21 +52,55 @@ pub(super) fn is_whole(response: &SendMessageResponse) -> bool {
 }
 
 pub(super) fn has_content(message: &Message) -> bool {
-    message.parts.iter().any(|part| part.as_text() != Some(""))
+    any_content(&message.parts)
+}
+
+pub(super) fn any_content(parts: &[Part]) -> bool {
+    parts.iter().any(|part| part.as_text() != Some(""))
+}
+
+/// What the agent has said since the caller's last message.
+pub(super) fn said_since_asked(task: &Task) -> &[Message] {
+    let asked_at = task.history.iter().rposition(|message| message.role != Role::Agent);
+    &task.history[asked_at.map_or(0, |index| index + 1)..]
+}
+
+/// If `status` completes its task with only a word such as "Done", puts what was `said` before it.
+/// Both are kept, since the word may be the answer after all.
+pub(super) fn put_before_closing(status: &mut TaskStatus, said: &[Message], tolerance: &Tolerance) {
+    let is_completed = status.state == TaskState::Completed;
+    let Some(closing) = status.message.as_mut().filter(|it| is_completed && is_closing(it)) else {
+        return;
+    };
+    let is_news = |message: &&Message| has_content(message) && !is_closing(message);
+    let said: Vec<_> = said.iter().filter(is_news).cloned().collect();
+    if let Some(answer) = join(&said, are_tokens(&said)) {
+        tolerance.note("an answer that a closing word would hide", "");
+        closing.parts.splice(..0, answer.parts);
+    }
+}
+
+fn is_closing(message: &Message) -> bool {
+    let [part] = message.parts.as_slice() else { return false };
+    let text = part.as_text().unwrap_or_default().trim().trim_end_matches(['.', '!']);
+    CLOSING_WORDS.iter().any(|words| text.eq_ignore_ascii_case(words))
 }
 
 /// If a task has completed or asks with nothing to show, what the agent said since the caller's
-/// last message becomes its status message.
+/// last message becomes its status message. A closing word alone does not hide that either.
 pub(super) fn restore_from_history(task: &mut Task, tolerance: &Tolerance) {
     let state = task.status.state;
-    if !is_missing(task) || !(state == TaskState::Completed || state.is_interrupted()) {
+    if has_artifact(task) || !(state == TaskState::Completed || state.is_interrupted()) {
         return;
     }
-    let asked_at = task.history.iter().rposition(|message| message.role != Role::Agent);
-    let said = &task.history[asked_at.map_or(0, |index| index + 1)..];
-    if said.iter().any(has_content) {
+    let said = said_since_asked(task);
+    if is_missing(task) && said.iter().any(has_content) {
         tolerance.note("an answer that is only in the task's history", "");
         task.status.message = join(said, are_tokens(said));
+    } else if said.iter().all(|message| message.task_id.is_none()) {
+        // Reports of progress name their task, so these were not such reports.
+        let said = said.to_vec();
+        put_before_closing(&mut task.status, &said, tolerance);
     }
 }
 

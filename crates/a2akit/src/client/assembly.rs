@@ -2,12 +2,12 @@
 //!
 //! What comes out is well formed: one direct reply, or a task and then its updates.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use a2akit_core::tolerant::Tolerance;
 use a2akit_core::{
-    ContentSize, Error, ErrorKind, Event, Message, Result, Role, SendMessageResponse, Task,
-    TaskState, TaskStatus, TaskStatusUpdateEvent, Weight, apply,
+    Artifact, ContentSize, Error, ErrorKind, Event, Message, Result, Role, SendMessageResponse,
+    Task, TaskState, TaskStatus, TaskStatusUpdateEvent, Weight, apply,
 };
 
 use super::{answer, mend, reconcile};
@@ -74,8 +74,14 @@ impl Assembly {
         match event {
             Event::Message(message) => self.message(message)?,
             Event::Task(snapshot) => self.snapshot(snapshot)?,
-            update => {
+            mut update => {
                 self.begin_for(&update)?;
+                if let Event::StatusUpdate(update) = &mut update
+                    && update.status.state == TaskState::Completed
+                    && !self.task().is_some_and(answer::has_artifact)
+                {
+                    answer::put_before_closing(&mut update.status, &self.said, &self.tolerance);
+                }
                 self.said.clear();
                 self.update(update)?;
             }
@@ -86,8 +92,9 @@ impl Assembly {
 
     /// Whether `event` would complete the task with an answer that may be only in the stored task.
     pub(super) fn would_lack_answer(&self, event: &Event) -> bool {
-        let has_artifacts = self.task().is_some_and(|task| !task.artifacts.is_empty());
-        if has_artifacts || event.state() != Some(TaskState::Completed) {
+        if event.state() != Some(TaskState::Completed)
+            || self.task().is_some_and(answer::has_artifact)
+        {
             return false;
         }
         match event {
@@ -98,7 +105,7 @@ impl Assembly {
 
     /// Accepts the event that completes the task, with what the `stored` task adds to it.
     pub(super) fn complete(&mut self, mut ending: Event, stored: Task) -> Result<()> {
-        if !stored.artifacts.is_empty() {
+        if answer::has_artifact(&stored) {
             self.tolerance.forgive("artifacts that are only in the stored task")?;
         }
         self.begin_for(&ending)?;
@@ -117,13 +124,21 @@ impl Assembly {
             return self.accept(snapshot.into());
         };
         update.status.message = update.status.message.take().or(words);
+        // The snapshot is our own, so the agent's messages are still the last that it sent.
+        let said = std::mem::take(&mut self.said);
         self.accept(snapshot.into())?;
+        self.said = said;
         self.accept(ending)
     }
 
     /// Ends with the messages that have come as the answer, or as a direct reply if there is no task.
     pub(super) fn conclude(&mut self) -> Result<()> {
-        let said = std::mem::take(&mut self.said);
+        let mut said = std::mem::take(&mut self.said);
+        let is_agents = |message: &Message| message.role == Role::Agent;
+        if said.iter().any(is_agents) && !said.iter().all(is_agents) {
+            self.tolerance.forgive("the caller's own message before the reply")?;
+            said.retain(is_agents);
+        }
         if said.len() > 1 {
             self.tolerance.forgive("an answer in several messages")?;
         }
@@ -132,10 +147,12 @@ impl Assembly {
             self.tolerance
                 .forgive("a stream that ends with its answer, and leaves the task open")?;
             task.status = TaskStatus::new(TaskState::Completed, reply);
+            answer::restore_from_history(task, &self.tolerance);
             let ending =
                 TaskStatusUpdateEvent::new(&task.id, &task.context_id, task.status.clone());
             self.pending.push_back(ending.into());
-        } else if let Some(reply) = reply {
+        } else if let Some(mut reply) = reply {
+            mend::reply(&mut reply, &self.tolerance)?;
             if reply.parts.is_empty() {
                 self.tolerance.forgive("a reply with no parts")?;
             }
@@ -176,6 +193,8 @@ impl Assembly {
         // Some agents end with a task that has only its status.
         if now.artifacts.is_empty() {
             now.artifacts.clone_from(&seen.artifacts);
+        } else if now.history.is_empty() && now.status.state == TaskState::Completed {
+            keep_earlier_artifacts(seen, &mut now);
         }
         if now.history.is_empty() {
             now.history.clone_from(&seen.history);
@@ -189,6 +208,8 @@ impl Assembly {
             && !self.said.is_empty()
         {
             now.status.message = answer::join(&self.said, true);
+        } else if !answer::has_artifact(&now) {
+            answer::put_before_closing(&mut now.status, &self.said, &self.tolerance);
         }
         mend::task(&mut now, &self.task_id, &self.tolerance)?;
         let missed = reconcile::missed(seen, &now);
@@ -275,6 +296,21 @@ impl Assembly {
         });
         task.max(counted(self.said.content_size(), self.said.weight()))
     }
+}
+
+/// An ending may bring only its own artifacts. Those that were streamed stay, unless it has their
+/// content under another id.
+fn keep_earlier_artifacts(seen: &Task, ending: &mut Task) {
+    let ids: HashSet<_> = ending.artifacts.iter().map(|it| &it.artifact_id).collect();
+    let text: String = ending.artifacts.iter().map(Artifact::text).collect();
+    let is_repeated =
+        |earlier: &Artifact| match earlier.parts.iter().all(|part| part.as_text().is_some()) {
+            true => text.contains(earlier.text().trim()),
+            false => ending.artifacts.iter().any(|it| it.parts == earlier.parts),
+        };
+    let is_left_out = |it: &&Artifact| !ids.contains(&it.artifact_id) && !is_repeated(it);
+    let earlier: Vec<_> = seen.artifacts.iter().filter(is_left_out).cloned().collect();
+    ending.artifacts.splice(..0, earlier);
 }
 
 fn counted(content_size: u64, weight: u64) -> u64 {

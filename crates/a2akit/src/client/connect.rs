@@ -76,7 +76,8 @@ impl ClientBuilder {
         let context = self.options.context_for(CALL_TIMEOUT);
         let card_error = self.card_error;
         let attempt = || locate_card(sender, url, &context.tenant, &context).map_err(card_error);
-        Ok(retry::run(self.options.retries, context.deadline, true, attempt).await?.value)
+        let again = retry::Again::IfTransient;
+        Ok(retry::run(self.options.retries, context.deadline, again, attempt).await?.value)
     }
 
     /// Verifies a card if that is required, and chooses credentials from it.

@@ -53,6 +53,11 @@ impl Client {
         Arc::make_mut(&mut self.options).timeout = Some(timeout);
     }
 
+    /// Returns a rate limit on a send at once, for a caller that will try again by itself.
+    pub(crate) fn pass_on_rate_limits(&mut self) {
+        Arc::make_mut(&mut self.options).sends_again = super::retry::Again::IfNotSent;
+    }
+
     /// Cancels a task that nobody waits for any more, at best effort.
     pub(crate) async fn abandon(&self, task_id: &str) {
         if let Err(error) = self.cancel(task_id).await {

@@ -2,20 +2,29 @@
 //!
 //! An id made here depends only on what was sent, so two reads of one task agree.
 
+use std::collections::HashSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use a2akit_core::tolerant::Tolerance;
-use a2akit_core::{Event, Message, Result, Role, Task, TaskArtifactUpdateEvent, TaskState, new_id};
+use a2akit_core::{
+    Event, Message, Part, Result, Role, Task, TaskArtifactUpdateEvent, TaskState, new_id,
+};
 
 use super::answer;
 
 /// Makes a whole task well formed. `known_id` is its id, or empty if that is not known.
 pub(super) fn task(task: &mut Task, known_id: &str, tolerance: &Tolerance) -> Result<()> {
     task_id(&mut task.id, known_id, tolerance)?;
+    let mut ids = HashSet::new();
     for (index, artifact) in task.artifacts.iter_mut().enumerate() {
         if artifact.artifact_id.is_empty() {
             tolerance.forgive("an artifact with no id")?;
             artifact.artifact_id = artifact_id(index);
+        }
+        // Whoever folds or stores the task would keep only the last of them.
+        while !ids.insert(artifact.artifact_id.clone()) {
+            tolerance.forgive("two artifacts with one id")?;
+            artifact.artifact_id = format!("{}-{index}", artifact.artifact_id);
         }
     }
     for earlier in &mut task.history {
@@ -35,6 +44,15 @@ pub(super) fn message(message: &mut Message, tolerance: &Tolerance) -> Result<()
         message.role = Role::Agent;
     }
     message_id(message, tolerance)
+}
+
+/// Makes a direct reply well formed.
+pub(super) fn reply(reply: &mut Message, tolerance: &Tolerance) -> Result<()> {
+    if reply.role == Role::User {
+        tolerance.forgive("a reply in the user's role")?;
+        reply.role = Role::Agent;
+    }
+    message(reply, tolerance)
 }
 
 /// Makes an update of the task `seen` well formed.
@@ -70,6 +88,14 @@ fn chunk(update: &mut TaskArtifactUpdateEvent, seen: &Task, tolerance: &Toleranc
             Some(last) if update.append => last.artifact_id.clone(),
             _ => artifact_id(seen.artifacts.len()),
         };
+    }
+    let chunk = &mut update.artifact;
+    let only_closes = update.last_chunk && !update.append && !answer::any_content(&chunk.parts);
+    let mut same_id = seen.artifacts.iter().filter(|it| it.artifact_id == chunk.artifact_id);
+    if only_closes && same_id.any(|known| answer::any_content(&known.parts)) {
+        tolerance.forgive("an empty last chunk that would replace its artifact")?;
+        update.append = true;
+        chunk.parts = vec![Part::text("")];
     }
     Ok(())
 }

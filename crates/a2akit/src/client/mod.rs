@@ -38,6 +38,7 @@ use a2akit_http::client::within;
 pub use self::builder::ClientBuilder;
 pub use self::conversation::Conversation;
 use self::failover::Failover;
+use self::retry::Again;
 pub use self::stream::TaskStream;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -79,6 +80,7 @@ struct Options {
     context: CallContext,
     timeout: Option<Duration>,
     retries: u32,
+    sends_again: Again,
     reconnect_for: Duration,
     max_hops: u32,
     streaming: bool,
@@ -290,17 +292,18 @@ impl Client {
         mut call: Call,
         default_timeout: Duration,
     ) -> Result<Reply<Answer>> {
-        let repeatable = match &call {
-            Call::CreateTaskPushNotificationConfig(config) => !config.id.is_empty(),
-            Call::Extension(_) => false,
-            call => !is_send(call),
+        let again = match &call {
+            Call::CreateTaskPushNotificationConfig(it) if it.id.is_empty() => Again::IfNeverRan,
+            Call::Extension(_) => Again::IfNeverRan,
+            call if is_send(call) => self.options.sends_again,
+            _ => Again::IfTransient,
         };
         if call.tenant_mut().is_empty() {
             call.tenant_mut().clone_from(&self.options.context.tenant);
         }
         let context = self.options.context_for(default_timeout);
         let attempt = || self.service.call(context.clone(), call.clone());
-        retry::run(self.options.retries, context.deadline, repeatable, attempt).await
+        retry::run(self.options.retries, context.deadline, again, attempt).await
     }
 
     async fn typed<T: TryFrom<Answer, Error = Error>>(&self, call: Call) -> Result<T> {
@@ -311,7 +314,7 @@ impl Client {
         let tolerance = &self.options.tolerance;
         match &mut response {
             SendMessageResponse::Task(task) => mend::task(task, "", tolerance)?,
-            SendMessageResponse::Message(reply) => mend::message(reply, tolerance)?,
+            SendMessageResponse::Message(reply) => mend::reply(reply, tolerance)?,
         }
         Ok(response)
     }

@@ -13,11 +13,31 @@ pub(super) fn pause(failures: u32) -> Duration {
     bound.mul_f64(rand::random_range(0.5..1.0))
 }
 
-/// `repeatable` says that running the call twice does no harm.
+/// After which failures a call is made again.
+#[derive(Clone, Copy)]
+pub(super) enum Again {
+    /// Any that may pass, since running the call twice does no harm.
+    IfTransient,
+    /// Those that show that it has not run.
+    IfNeverRan,
+    /// Only a failure to connect. A refusal goes to a caller that tries again by itself.
+    IfNotSent,
+}
+
+impl Again {
+    fn after(self, error: &Error) -> bool {
+        match self {
+            Self::IfTransient => error.kind().is_transient(),
+            Self::IfNeverRan => never_ran(error),
+            Self::IfNotSent => was_not_sent(error),
+        }
+    }
+}
+
 pub(super) async fn run<T, F: Future<Output = Result<T>>>(
     retries: u32,
     deadline: Option<Instant>,
-    repeatable: bool,
+    again: Again,
     attempt: impl Fn() -> F,
 ) -> Result<T> {
     let mut failures = 0;
@@ -28,10 +48,7 @@ pub(super) async fn run<T, F: Future<Output = Result<T>>>(
         };
         let wait = error.retry_after().unwrap_or_default().saturating_add(pause(failures));
         let in_time = deadline.is_none_or(|at| wait < at.saturating_duration_since(Instant::now()));
-        if failures >= retries
-            || !in_time
-            || !(never_ran(&error) || (repeatable && error.kind().is_transient()))
-        {
+        if failures >= retries || !in_time || !again.after(&error) {
             return Err(error);
         }
         tracing::debug!(%error, ?wait, "trying the call again");

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use a2akit_core::{
     AgentInterface, Answer, Binding, Call, Error, ErrorKind, Event, EventStream, ListTasksRequest,
-    Result, SendMessageRequest, SendMessageResponse, StreamItem,
+    Result, SendMessageRequest, SendMessageResponse, StreamItem, TaskState,
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
 
@@ -78,15 +78,24 @@ impl Client {
 
     /// The answer to a blocking send, as events.
     pub(super) fn events_of(&self, answer: Answer) -> Result<EventStream> {
-        let response: SendMessageResponse = match answer {
+        let mut response: SendMessageResponse = match answer {
             Answer::Stream(events) => return Ok(events),
             answer => answer.try_into()?,
         };
+        if let SendMessageResponse::Task(task) = &mut response
+            && task.status.state == TaskState::Unspecified
+            && super::answer::has_artifact(task)
+        {
+            self.options.tolerance.forgive("an answer in a task of unknown state")?;
+            task.status.state = TaskState::Completed;
+        }
         let event = Event::from(response);
         if event.state().is_some_and(|state| !state.is_terminal() && !state.is_interrupted()) {
             self.options.tolerance.forgive("a blocking send that returns before its task ends")?;
         }
-        Ok(stream::iter([Ok(StreamItem::new(event))]).boxed())
+        let mut item = StreamItem::new(event);
+        item.last = true;
+        Ok(stream::iter([Ok(item)]).boxed())
     }
 
     /// Whether the error refuses a plain send as such, at an address that takes a streaming one.

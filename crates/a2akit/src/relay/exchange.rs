@@ -36,7 +36,11 @@ pub(super) async fn run(
     let rejoined = continued.as_ref().filter(|link| is_rerun(link));
     let is_step = matches!(stage, Stage::Work(_));
 
-    let client = upstream.client.clone();
+    let mut client = upstream.client.clone();
+    // Our caller gets this refusal as it is. If we both tried again, the tries would multiply.
+    if !is_step && continued.is_none() && request.is_blocking() {
+        client.pass_on_rate_limits();
+    }
     let opening = match rejoined {
         Some(link) => Remote::rejoin(client, &link.task_id).boxed(),
         None => Remote::send(client, upstream.outgoing(message, continued.as_ref())).boxed(),

@@ -10,6 +10,10 @@ use super::Relay;
 use super::ids::{Context, Contexts, Link};
 use crate::Client;
 
+const LOST_MIDWAY: &str =
+    "The connection to the upstream agent was lost. The message may have run.";
+const FAILED_MIDWAY: &str = "The upstream agent is unavailable. The message may have run.";
+
 pub(super) struct Upstream<'a> {
     pub(super) relay: &'a Relay,
     pub(super) request: &'a Request,
@@ -147,8 +151,14 @@ impl<'a> Upstream<'a> {
             ErrorKind::Timeout => {
                 (ErrorKind::Timeout, "The upstream agent did not answer in time.")
             }
-            kind if kind.is_transient() => {
+            ErrorKind::Unreachable if error.peer_code().is_none() && error.task_id().is_none() => {
                 (ErrorKind::Unavailable, "The upstream agent cannot be reached.")
+            }
+            ErrorKind::Unavailable => (ErrorKind::Unavailable, FAILED_MIDWAY),
+            kind if kind.is_transient() => (ErrorKind::Unavailable, LOST_MIDWAY),
+            // The stream ended early, and the upstream has no way to read the task.
+            ErrorKind::MethodNotFound if error.task_id().is_some() => {
+                (ErrorKind::Internal, LOST_MIDWAY)
             }
             ErrorKind::Unauthenticated | ErrorKind::PermissionDenied => {
                 (ErrorKind::Internal, "The upstream agent refused this agent's credentials.")

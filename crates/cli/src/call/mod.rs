@@ -18,7 +18,7 @@ mod wire;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use a2akit::{Client, Error, Task, TaskState};
+use a2akit::{Client, Error, ErrorKind, Part, Task, TaskState};
 use serde::Serialize;
 
 use self::failure::Failure;
@@ -120,7 +120,11 @@ impl Session {
         let target = &self.options.target;
         let cause = error.downcast_ref::<Error>();
         let task_id = self.waiting_for.as_deref().or(cause.and_then(Error::task_id));
+        let is_unreadable =
+            |it: &Error| matches!(it.kind(), ErrorKind::TaskNotFound | ErrorKind::MethodNotFound);
         let hint = match task_id {
+            // Reading the task is just what has failed.
+            Some(_) if cause.is_some_and(is_unreadable) => None,
             Some(id) => Some(target.how_to_wait(id)),
             None => cause.and_then(|cause| target.way_out(cause)),
         };
@@ -145,6 +149,14 @@ impl Session {
             terminal::note("hint", &format!("the task is {name}; answer with: {command}"));
         } else if matches!(state, TaskState::Failed | TaskState::Rejected) {
             terminal::note("warning", &format!("the task ended as {name}"));
+        } else if state == TaskState::Completed && !has_content(task) {
+            terminal::note("warning", "the task completed with no content");
         }
     }
+}
+
+fn has_content(task: &Task) -> bool {
+    let in_artifacts = task.artifacts.iter().flat_map(|artifact| &artifact.parts);
+    let in_status = task.status.message.iter().flat_map(|message| &message.parts);
+    in_artifacts.chain(in_status).map(Part::as_text).any(|text| text != Some(""))
 }

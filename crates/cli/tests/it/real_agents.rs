@@ -221,6 +221,34 @@ async fn debug_says_what_was_forgiven_and_strict_refuses_it() {
 }
 
 #[tokio::test]
+async fn a_missing_or_doubtful_answer_is_named_on_stderr() {
+    let url = agent(|_| completing(vec![])).await;
+    let empty = call(&url, &["send", "hi"]).await;
+    assert!(empty.code == 0 && empty.stderr.contains("completed with no content"), "{empty:?}");
+
+    let unfinished = agent(|_| vec![begun(), artifact("a", "One", false)]).await;
+    let cut = call(&unfinished, &["send", "hi"]).await;
+    assert!(cut.code == 1 && cut.stderr.contains("before the task ended"), "{cut:?}");
+    assert!(!cut.stderr.contains("hint"), "{cut:?}");
+
+    let working = json!({"task": {
+        "id": "t", "contextId": "c", "status": {"state": "TASK_STATE_WORKING"},
+        "artifacts": [{"artifactId": "a", "parts": [{"text": ANSWER}]}],
+    }});
+    let answer = async move |body: String| match body.contains("SendMessage") {
+        true => json!({"jsonrpc": "2.0", "id": 1, "result": working}).to_string(),
+        false => json!({"jsonrpc": "2.0", "id": 1, "error": {"code": -32601}}).to_string(),
+    };
+    let url = serve(|url| {
+        let card = card("Agent", url).to_string();
+        Router::new().route("/", post(answer)).fallback(async || card)
+    });
+    let doubtful = call(&url.await, &["send", "hi", "-q", "--no-stream"]).await;
+    assert_eq!(doubtful.ok().trim(), ANSWER);
+    assert!(doubtful.stderr.contains("the answer may be incomplete"), "{doubtful:?}");
+}
+
+#[tokio::test]
 async fn an_unreadable_reply_is_shown_and_only_a_calling_command_suggests_debug() {
     let url = agent(|_| vec![json!({"weather": "fine"})]).await;
     let ran = call(&url, &["send", "hi"]).await;

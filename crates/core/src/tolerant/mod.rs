@@ -4,6 +4,7 @@
 //! Whatever a reader mends, it tells the [`Tolerance`], which may refuse it instead.
 
 mod card;
+mod misplaced;
 mod reply;
 mod reshape;
 

@@ -3,19 +3,20 @@
 use serde_json::Value;
 
 use super::reshape::{Kind, Reshaper};
-use super::{Excerpt, Tolerance, read_card, unreadable};
+use super::{Excerpt, Tolerance, misplaced, read_card, unreadable};
 use crate::codec::Codec;
 use crate::v03::Dialect;
-use crate::v03::edit::Edit;
+use crate::v03::edit::{Edit, wrap};
 use crate::{
     Answer, Error, ErrorKind, Event, Operation, Result, SendMessageResponse, StreamItem, Task,
-    TaskStatus,
+    TaskState, TaskStatus,
 };
 
 /// Reads the JSON of a stream's item.
 pub fn read_event(codec: Codec, json: &[u8], tolerance: &Tolerance) -> Result<StreamItem> {
     let exact = codec.read_event(json);
-    if exact.as_ref().is_ok_and(|item| !is_hollow(&item.event)) {
+    let is_sound = |event| !is_hollow(event) && !misplaced::is_in_event(event, json);
+    if exact.as_ref().is_ok_and(|item| is_sound(&item.event)) {
         return exact;
     }
     let mut reshaper = Reshaper::default();
@@ -45,7 +46,7 @@ pub fn read_answer(
     let exact = codec.read_answer(operation, json);
     let is_sound = match &exact {
         Ok(Answer::Task(task) | Answer::Sent(SendMessageResponse::Task(task))) => {
-            !is_hollow_task(task)
+            !is_hollow_task(task) && !misplaced::is_in_task(task, json)
         }
         Ok(Answer::Sent(SendMessageResponse::Message(reply))) => !reply.parts.is_empty(),
         Ok(_) => true,
@@ -104,7 +105,16 @@ fn mend_answer(
         json.each("tasks", |task| reshaper.reshape(Kind::Task, task));
         return codec.read_answer(operation, json.to_string().as_bytes()).ok();
     }
+    if operation == Operation::SendMessage && json.is_string() {
+        wrap(&mut json, "message");
+        reshaper.reshape(Kind::Message, &mut json["message"]);
+    }
     match (operation, mend_event(codec, json, reshaper)?.into_event()) {
+        (Operation::SendMessage, Event::StatusUpdate(update)) => {
+            reshaper.found("a status in place of a task");
+            let task = Task::new(update.task_id, update.context_id, update.status);
+            Some(Answer::Sent(task.into()))
+        }
         (Operation::SendMessage, Event::Task(task)) => Some(Answer::Sent(task.into())),
         (Operation::SendMessage, Event::Message(reply)) => Some(Answer::Sent(reply.into())),
         (Operation::GetTask | Operation::CancelTask, Event::Task(task)) => Some(task.into()),
@@ -113,7 +123,10 @@ fn mend_answer(
 }
 
 /// The codec in use reads it if it can. Otherwise 0.3's does, which knows both versions' parts.
-fn mend_event(codec: Codec, json: Value, reshaper: &mut Reshaper) -> Option<StreamItem> {
+fn mend_event(codec: Codec, mut json: Value, reshaper: &mut Reshaper) -> Option<StreamItem> {
+    if misplaced::gather(&mut json) {
+        reshaper.found("an answer in a field that the spec does not have");
+    }
     let (kind, mut payload) = Kind::find(json)?;
     reshaper.reshape(kind, &mut payload);
     let wrapped = Value::from_iter([(kind.wrapper(), payload)]);
@@ -137,6 +150,7 @@ fn is_hollow(event: &Event) -> bool {
 
 fn is_hollow_task(task: &Task) -> bool {
     task.id.is_empty()
+        || task.status.state == TaskState::Unspecified
         || is_hollow_status(&task.status)
         || task.history.iter().any(|message| message.parts.is_empty())
         || task.artifacts.iter().any(|artifact| artifact.parts.is_empty())

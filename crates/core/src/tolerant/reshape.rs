@@ -93,12 +93,33 @@ impl Reshaper {
             Kind::StatusUpdate => json.edit("status", |status| self.status(status)),
             Kind::ArtifactUpdate => json.edit("artifact", |artifact| self.content(artifact)),
         }
+        if matches!(kind, Kind::StatusUpdate | Kind::ArtifactUpdate) {
+            self.update_of_0_1(json);
+        }
         for key in ["id", "task_id", "context_id"] {
             json.edit(key, |id| self.id(id));
         }
     }
 
-    fn found(&mut self, fault: &'static str) {
+    /// A2A 0.1 called the task's id `id`, and had a chunk's flags inside its artifact.
+    fn update_of_0_1(&mut self, update: &mut Value) {
+        if update.at("task_id").is_some() || update.at("id").is_none() {
+            return;
+        }
+        self.found("an update in the form of A2A 0.1");
+        update.rename("id", "taskId");
+        let Some(artifact) = update.at("artifact") else { return };
+        let (append, last_chunk) = (artifact.cut("append"), artifact.cut("last_chunk"));
+        // Index 0 is the default, which several whole artifacts may all have, so it names none.
+        let index = artifact["index"].as_u64().filter(|index| *index > 0);
+        if artifact.at("artifact_id").is_none() {
+            artifact.put("artifactId", index.map(|index| format!("artifact-{index}").into()));
+        }
+        update.put("append", append);
+        update.put("lastChunk", last_chunk);
+    }
+
+    pub(super) fn found(&mut self, fault: &'static str) {
         if !self.faults.contains(&fault) {
             self.faults.push(fault);
         }
@@ -151,6 +172,9 @@ impl Reshaper {
         let upper = sent.to_ascii_uppercase().replace(['-', ' '], "_");
         let stem = match upper.strip_prefix(prefix).unwrap_or(&upper) {
             "CANCELLED" => "CANCELED",
+            "COMPLETE" | "DONE" | "SUCCEEDED" | "SUCCESS" => "COMPLETED",
+            "ERROR" | "FAILURE" => "FAILED",
+            "IN_PROGRESS" | "RUNNING" => "WORKING",
             "UNKNOWN" => "UNSPECIFIED",
             "ASSISTANT" | "MODEL" => "AGENT",
             stem => stem,
@@ -188,6 +212,11 @@ impl Reshaper {
         if let Some(inner) = part.cut("root") {
             self.found("a part inside Pydantic's `root`");
             *part = inner;
+        }
+        let is_text = part["kind"] == "text" || part["type"] == "text";
+        if is_text && part["text"].is_null() && part["content"].is_string() {
+            self.found("a text part with its text under `content`");
+            part.rename("content", "text");
         }
         let is_label = |key: &str| matches!(key, "kind" | "type" | "metadata");
         let is_empty = part.as_object().is_some_and(|members| {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use a2akit_core::{Error, ErrorKind, Result};
 use bytes::Bytes;
-use flate2::write::{MultiGzDecoder, ZlibDecoder};
+use flate2::write::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use http::header;
 
 use super::sender::failure;
@@ -63,19 +63,28 @@ impl Body {
 enum Inflater {
     Gzip(MultiGzDecoder<Vec<u8>>),
     Deflate(ZlibDecoder<Vec<u8>>),
+    /// Some servers leave out the zlib wrapper that HTTP's `deflate` has.
+    RawDeflate(DeflateDecoder<Vec<u8>>),
 }
 
 impl Inflater {
     fn inflate(&mut self, input: &[u8]) -> io::Result<Bytes> {
+        // The low half of zlib's first byte is always 8.
+        let is_zlib = input.first().is_none_or(|byte| byte & 0x0f == 8);
+        if !is_zlib && matches!(self, Self::Deflate(decoder) if decoder.total_in() == 0) {
+            *self = Self::RawDeflate(DeflateDecoder::new(Vec::new()));
+        }
         let writer: &mut dyn Write = match self {
             Self::Gzip(decoder) => decoder,
             Self::Deflate(decoder) => decoder,
+            Self::RawDeflate(decoder) => decoder,
         };
         writer.write_all(input)?;
         writer.flush()?;
         let output = match self {
             Self::Gzip(decoder) => decoder.get_mut(),
             Self::Deflate(decoder) => decoder.get_mut(),
+            Self::RawDeflate(decoder) => decoder.get_mut(),
         };
         Ok(std::mem::take(output).into())
     }
@@ -85,6 +94,7 @@ impl Inflater {
         match self {
             Self::Gzip(decoder) => decoder.finish().map(drop),
             Self::Deflate(decoder) => decoder.finish().map(drop),
+            Self::RawDeflate(decoder) => decoder.finish().map(drop),
         }
     }
 }

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::time::Duration;
 
 use a2akit_core::tolerant::Tolerance;
-use a2akit_core::{Result, json};
+use a2akit_core::{Error, ErrorKind, Result, json};
 use bytes::{Bytes, BytesMut};
 use serde_json::value::RawValue;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
+use tokio::time::{Instant, timeout_at};
 
 use super::body::Body;
 use super::meter::Meter;
@@ -21,6 +23,15 @@ const SSE_STARTS: [&[u8]; 5] = [b":", b"data:", b"event:", b"id:", b"retry:"];
 const LINE_TYPES: [&str; 4] = ["ndjson", "jsonl", "jsonlines", "json-seq"];
 /// Stands before each value in `application/json-seq`.
 const RECORD_SEPARATOR: u8 = 0x1e;
+/// How long whole `data:` lines wait for the blank line that should end their event.
+const BLANK_LINE_WAIT: Duration = Duration::from_secs(1);
+/// How the error for a stream that was cut inside an event ends.
+const INSIDE_EVENT: &str = "in the middle of an event";
+
+/// Whether the error is of a stream that is known to have had more to say.
+pub fn is_cut_inside_event(error: &Error) -> bool {
+    error.kind() == ErrorKind::Transport && error.message().ends_with(INSIDE_EVENT)
+}
 
 /// The JSON of one event.
 pub(super) struct Frame {
@@ -40,6 +51,9 @@ pub(super) struct Frames {
     unread: Bytes,
     ready: VecDeque<Frame>,
     ended: bool,
+    said_done: bool,
+    /// When to stop waiting for the blank line after the last SSE line.
+    blank_line_due: Option<Instant>,
 }
 
 enum Framing {
@@ -71,6 +85,8 @@ impl Frames {
             unread: Bytes::new(),
             ready: VecDeque::new(),
             ended: false,
+            said_done: false,
+            blank_line_due: None,
         }
     }
 
@@ -81,6 +97,19 @@ impl Frames {
 
     fn is_declared_lines(&self) -> bool {
         LINE_TYPES.iter().any(|suffix| self.media_type.ends_with(suffix))
+    }
+
+    /// Whether the stream ended with `[DONE]`.
+    pub(super) fn said_done(&self) -> bool {
+        self.said_done
+    }
+
+    /// Records, or refuses, a body that is not a stream at all.
+    pub(super) fn forgive_plain_reply(&self) -> Result<()> {
+        match self.framing {
+            Some(Framing::Whole(_)) => self.tolerance.forgive("a plain reply to a streaming call"),
+            _ => Ok(()),
+        }
     }
 
     pub(super) async fn next(&mut self) -> Result<Option<Frame>> {
@@ -96,11 +125,47 @@ impl Frames {
                 continue;
             }
             self.meter.check()?;
-            match self.body.chunk().await? {
-                Some(chunk) => self.receive(chunk)?,
-                None => self.end()?,
+            let chunk = match self.blank_line_due {
+                Some(due) => timeout_at(due, self.body.chunk()).await,
+                None => Ok(self.body.chunk().await),
+            };
+            match chunk {
+                Ok(Ok(Some(chunk))) => self.receive(chunk)?,
+                Ok(Ok(None)) => self.end()?,
+                Ok(Err(error)) => return Err(self.locate_cut(error)),
+                Err(_) => self.end_overdue_event()?,
             }
         }
+    }
+
+    /// The SSE data that no blank line has followed yet. Nothing is consumed.
+    fn unended_sse(&self) -> Option<Bytes> {
+        let Some(Framing::Sse { decoder, .. }) = &self.framing else { return None };
+        match decoder.clone().next(&mut Bytes::from_static(b"\n\n"))? {
+            Ok(SseEvent::Message(event)) => Some(event.data.into()),
+            _ => None,
+        }
+    }
+
+    fn locate_cut(&self, error: Error) -> Error {
+        let is_inside_event = match &self.framing {
+            Some(Framing::Lines(line)) => !line.trim_ascii().is_empty(),
+            _ => self.unended_sse().is_some(),
+        };
+        match is_inside_event && error.kind() == ErrorKind::Transport {
+            true => Error::new(error.kind(), format!("{}, {INSIDE_EVENT}", error.message())),
+            false => error,
+        }
+    }
+
+    /// Supplies the blank line that some servers never write, if the data before it is whole.
+    fn end_overdue_event(&mut self) -> Result<()> {
+        self.blank_line_due = None;
+        if self.unended_sse().is_some_and(|data| is_whole(&data)) {
+            self.tolerance.forgive("SSE events with no blank line after them")?;
+            self.unread = Bytes::from_static(b"\n\n");
+        }
+        Ok(())
     }
 
     fn receive(&mut self, mut chunk: Bytes) -> Result<()> {
@@ -116,6 +181,11 @@ impl Frames {
         let is_sse = matches!(self.framing, Some(Framing::Sse { .. }));
         if is_sse && (chunk.ends_with(b"\n\n") || chunk.ends_with(b"\r\n\r\n")) {
             self.meter.restart();
+            self.blank_line_due = None;
+        } else if is_sse && chunk.ends_with(b"\n") {
+            self.blank_line_due.get_or_insert_with(|| Instant::now() + BLANK_LINE_WAIT);
+        } else {
+            self.blank_line_due = None;
         }
         self.unread = chunk;
         Ok(())
@@ -192,10 +262,13 @@ impl Frames {
                 self.next_sse()?
             }
         };
-        // Anything but whole JSON is an event that was cut short.
-        let Some(frame) = rest.filter(|frame| split_values(&frame.json).is_some()) else {
+        let Some(frame) = rest.filter(|frame| !frame.json.trim_ascii().is_empty()) else {
             return Ok(());
         };
+        if !is_whole(&frame.json) {
+            let problem = format!("the agent closed the connection {INSIDE_EVENT}");
+            return Err(Error::new(ErrorKind::Transport, problem));
+        }
         self.tolerance.forgive("a last event with no line end after it")?;
         self.push(frame)
     }
@@ -203,12 +276,25 @@ impl Frames {
     fn push(&mut self, mut frame: Frame) -> Result<()> {
         let json = frame.json.strip_prefix(&[RECORD_SEPARATOR]).unwrap_or(&frame.json).trim_ascii();
         frame.json = frame.json.slice_ref(json);
+        if let Some(inner) = frame.json.strip_prefix(b"data:") {
+            self.tolerance.forgive("an SSE event inside another")?;
+            frame.json = frame.json.slice_ref(inner.trim_ascii());
+        }
         if frame.json.is_empty() {
             return Ok(());
         }
-        if frame.json == "[DONE]" {
+        if frame.json == "{}" && self.is_declared_stream() {
+            return self.tolerance.forgive("an empty object as a heartbeat");
+        }
+        // With no blank lines, it shares a frame with the events before it.
+        if let Some(before) = frame.json.strip_suffix(b"[DONE]") {
             self.ended = true;
-            return self.tolerance.forgive("a stream that ends with [DONE]");
+            self.said_done = true;
+            self.tolerance.forgive("a stream that ends with [DONE]")?;
+            if before.is_empty() {
+                return Ok(());
+            }
+            frame.json = frame.json.slice_ref(before.trim_ascii());
         }
         self.meter.check_whole(&frame.json)?;
         json::check_values(&frame.json, self.max_values)?;
@@ -229,6 +315,12 @@ fn sse_frame(event: MessageEvent, last_id: &mut Option<Arc<str>>) -> Frame {
     let previous = std::mem::replace(last_id, event.last_event_id);
     let own_id = last_id.as_ref().filter(|_| previous != *last_id);
     Frame { json: event.data.into(), sequence: own_id.and_then(|id| id.parse().ok()) }
+}
+
+/// Whether it is whole JSON, with or without a `[DONE]` after it.
+fn is_whole(data: &Bytes) -> bool {
+    let json = data.trim_ascii();
+    split_values(&data.slice_ref(json.strip_suffix(b"[DONE]").unwrap_or(json))).is_some()
 }
 
 /// The items of an array, or the values of a run of JSON. `None` if it is not whole JSON.

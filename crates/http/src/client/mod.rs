@@ -3,6 +3,7 @@
 mod body;
 mod discover;
 mod endpoint;
+mod events;
 mod frames;
 mod meter;
 mod received;
@@ -14,6 +15,8 @@ use a2akit_core::{Error, ErrorKind, Result};
 
 pub use discover::{CardJson, FoundCard, discover, locate_card};
 pub use endpoint::{Endpoint, Reader, encode_segment};
+#[doc(hidden)]
+pub use frames::is_cut_inside_event;
 pub use received::Received;
 pub use sender::Sender;
 

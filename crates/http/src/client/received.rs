@@ -3,15 +3,14 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use a2akit_core::tolerant::Tolerance;
-use a2akit_core::{
-    Error, ErrorKind, Event, EventStream, Reply, ResponseMeta, Result, StreamItem, json,
-};
+use a2akit_core::{Error, ErrorKind, EventStream, Reply, ResponseMeta, Result, StreamItem, json};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{StatusCode, header};
 
 use super::Sender;
 use super::body::Body;
+use super::events::Events;
 use super::frames::Frames;
 use super::meter::Meter;
 
@@ -84,19 +83,13 @@ impl Received {
         let Self { status, meta, body, meter, max_values, tolerance, reads_past_messages } = self;
         let frames = Frames::new(body, media_type, meter, max_values, tolerance);
         let may_be_slow = frames.is_declared_stream();
-        let goes_on = move |item: &StreamItem| {
-            !item.last || (reads_past_messages && matches!(*item.event, Event::Message(_)))
-        };
-        let events = stream::unfold(Some((frames, decode)), move |state| async move {
-            let (mut frames, decode) = state?;
-            let item = frames.next().await.transpose()?.and_then(|frame| {
-                let mut item = decode(status, &frame.json)?;
-                item.sequence = frame.sequence;
-                Ok(item)
-            });
-            let rest = item.as_ref().is_ok_and(goes_on).then_some((frames, decode));
-            Some((item, rest))
-        });
+        let decode = move |json: &[u8]| decode(status, json);
+        let events = Events::new(frames, decode, reads_past_messages);
+        let events =
+            stream::unfold(
+                events,
+                |mut events| async move { Some((events.next().await?, events)) },
+            );
         let mut events = Box::pin(events.fuse());
         let first = if may_be_slow {
             let patience = deadline.into_iter().fold(Instant::now() + FIRST_FRAME, Instant::min);

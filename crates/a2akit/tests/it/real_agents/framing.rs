@@ -6,12 +6,13 @@ use a2akit::{AgentInterface, Binding, Client, ErrorKind, Limits, Version};
 use axum::Router;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use flate2::write::{GzEncoder, ZlibEncoder};
+use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
+use futures_util::{StreamExt, stream};
 use serde_json::json;
 
 use super::stand_in::{
-    CARD_PATH, SSE, StandIn, answer, body, card, envelope, frames, message, serve_routes, snapshot,
-    sse, stored_with,
+    CARD_PATH, SSE, StandIn, answer, body, card, envelope, frames, message, plain_card,
+    serve_routes, snapshot, sse, sse_from, stored_with,
 };
 use crate::support::listen;
 
@@ -45,6 +46,10 @@ async fn events_are_read_in_any_framing() {
         ("another media type", "text/plain", events.clone()),
         ("no line end", SSE, events.trim_end().into()),
         ("[DONE]", SSE, beating + "data: [DONE]\n\n"),
+        ("[DONE]", SSE, events.replace("\n\n", "\n") + "data: [DONE]\n"),
+        ("heartbeat", SSE, events.replace("data: ", "data: {}\n\ndata: ")),
+        ("inside another", SSE, events.replace("data: ", "data: data: ")),
+        ("plain reply", "application/json", envelope(&message("42"))),
         ("outside a JSON-RPC response", SSE, bare),
     ] {
         println!("{media_type}: {text:?}");
@@ -97,6 +102,30 @@ async fn a_compressed_card_reply_and_stream_are_inflated() {
         assert_eq!(client.send("hi").await.unwrap().text(), "42");
         assert_eq!(client.stream("hi").await.unwrap().finish().await.unwrap().text(), "42");
     }
+}
+
+#[tokio::test]
+async fn deflate_is_read_without_its_wrapper_too() {
+    let mut encoder = DeflateEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(frames(&answer()).as_bytes()).unwrap();
+    let bytes = encoder.finish().unwrap();
+    let reply = move || ([("content-encoding", "deflate")], body(SSE, bytes.clone()));
+    assert_eq!(StandIn::new(move |_, _| reply().into_response()).await.text().await, "42");
+}
+
+#[tokio::test]
+async fn events_with_no_blank_line_are_read_while_the_stream_stays_open() {
+    let lines = frames(&answer()).replace("\n\n", "\n");
+    let agent =
+        StandIn::new(move |_, _| sse_from(stream::iter([lines.clone()]).chain(stream::pending())));
+    agent.await.is_forgiven("no blank line", "42").await;
+}
+
+#[tokio::test]
+async fn a_reply_needs_no_json_rpc_response_around_it() {
+    let reply = || body("application/json", message("42").to_string());
+    let agent = StandIn::with_card(plain_card, move |_, _| reply()).await;
+    agent.is_forgiven("outside a JSON-RPC response", "42").await;
 }
 
 #[tokio::test]

@@ -2,7 +2,11 @@
 
 mod bounds;
 mod cards;
+mod endings;
 mod framing;
+mod misplaced;
+mod proxied;
 mod replies;
+mod silence;
 mod stand_in;
 mod ways_out;

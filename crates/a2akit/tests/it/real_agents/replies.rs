@@ -1,15 +1,15 @@
 //! Answers in odd places, and events in odd shapes.
 
-use a2akit::{Client, ErrorKind, Event, Message, Relay, Server, TaskState};
+use a2akit::{Client, ErrorKind, Event, Message, TaskState};
 use axum::response::IntoResponse;
 use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::stand_in::{
-    StandIn, answer, card, card_0_3, chunk, error, held_open, message, recording, result, said,
-    snapshot, sse, status, stored, stored_with,
+    StandIn, answer, card, card_0_3, chunk, error, held_open, message, plain_card, recording,
+    result, said, snapshot, sse, status, stored, stored_with, through_a_proxy,
 };
-use crate::support::{serve, soon, task};
+use crate::support::{soon, task};
 
 /// A completed task whose history is the user's question and then `texts`.
 fn with_history(texts: &[&str]) -> Value {
@@ -18,12 +18,6 @@ fn with_history(texts: &[&str]) -> Value {
     let mut task = stored("COMPLETED");
     task["history"] = history.chain(texts.iter().map(|text| said(text))).collect();
     task
-}
-
-async fn through_a_proxy(agent: &StandIn) -> String {
-    let relay = Relay::new(Client::connect(&agent.url).await.unwrap());
-    let proxy = serve(Server::new(relay.card(), relay)).await;
-    soon(Client::connect(proxy.url()).await.unwrap().send("hi")).await.unwrap().text()
 }
 
 #[tokio::test]
@@ -103,7 +97,9 @@ async fn a_stream_that_is_left_open_does_not_hold_its_caller() {
             "GetTask" => result(stored.clone()),
             _ => held_open(&events),
         });
-        agent.await.text().await
+        // The timeout halves the quiet that is waited out. The default is tested on a paused clock.
+        let builder = Client::builder().timeout(std::time::Duration::from_secs(20));
+        agent.await.ask(builder).await.unwrap().text()
     });
     assert_eq!(futures_util::future::join_all(texts).await, ["42"; 3]);
 }
@@ -169,12 +165,6 @@ async fn an_ending_that_leaves_out_what_was_streamed_does_not_erase_it() {
     }
     let cut = StandIn::streaming(vec![snapshot("WORKING"), chunk("4")], Value::Null).await;
     assert_eq!(cut.ask(Client::builder()).await.unwrap_err().kind(), ErrorKind::TaskNotFound);
-}
-
-fn plain_card(url: &str) -> Value {
-    let mut card = card(url);
-    card["capabilities"] = json!({});
-    card
 }
 
 #[tokio::test]

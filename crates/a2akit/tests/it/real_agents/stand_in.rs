@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use a2akit::{Client, ClientBuilder, ErrorKind, SendMessageResponse};
+use a2akit::{Client, ClientBuilder, ErrorKind, Relay, SendMessageResponse, Server};
 use axum::Router;
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
@@ -11,7 +11,7 @@ use futures_util::{Stream, StreamExt, stream};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::support::{listen, soon};
+use crate::support::{listen, serve, soon};
 
 pub(super) const CARD_PATH: &str = "/.well-known/agent-card.json";
 pub(super) const SSE: &str = "text/event-stream";
@@ -58,6 +58,15 @@ impl StandIn {
         .await
     }
 
+    /// One that does not stream, answers a send with `reply`, and has no `GetTask`.
+    pub(super) async fn blocking(reply: Value) -> Self {
+        Self::with_card(plain_card, move |method, _| match method {
+            "SendMessage" => result(reply.clone()),
+            _ => error(-32601),
+        })
+        .await
+    }
+
     pub(super) fn methods(&self) -> Vec<String> {
         self.requests.lock().iter().map(|it| it["method"].as_str().unwrap().into()).collect()
     }
@@ -94,6 +103,16 @@ pub(super) fn recording() -> (ClientBuilder, Arc<Mutex<Vec<String>>>) {
     (Client::builder().on_forgiven(move |line| lines.lock().push(line.into())), forgiven)
 }
 
+pub(super) async fn ask_a_proxy(agent: &StandIn) -> a2akit::Result<SendMessageResponse> {
+    let relay = Relay::new(Client::connect(&agent.url).await.unwrap());
+    let proxy = serve(Server::new(relay.card(), relay)).await;
+    soon(Client::connect(proxy.url()).await.unwrap().send("hi")).await
+}
+
+pub(super) async fn through_a_proxy(agent: &StandIn) -> String {
+    ask_a_proxy(agent).await.unwrap().text()
+}
+
 pub(super) async fn serve_routes(routes: Router) -> String {
     let (listener, url) = listen().await;
     tokio::spawn(axum::serve(listener, routes).into_future());
@@ -106,6 +125,13 @@ pub(super) fn card(url: &str) -> Value {
         "capabilities": {"streaming": true},
         "supportedInterfaces": [{"url": url, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}],
     })
+}
+
+/// A card that does not claim streaming.
+pub(super) fn plain_card(url: &str) -> Value {
+    let mut card = card(url);
+    card["capabilities"] = json!({});
+    card
 }
 
 pub(super) fn card_0_3(url: &str) -> Value {
@@ -144,6 +170,16 @@ pub(super) fn sse_from(pieces: impl Stream<Item = String> + Send + 'static) -> R
 /// Sends the events, and then neither sends more nor closes.
 pub(super) fn held_open(events: &[Value]) -> Response {
     sse_from(stream::iter([frames(events)]).chain(stream::pending()))
+}
+
+/// Sends the text, and then breaks the connection.
+pub(super) fn cut_after(text: String) -> Response {
+    let cut = async {
+        // So that the text is sent first.
+        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        Err(std::io::Error::other("cut"))
+    };
+    body(SSE, Body::from_stream(stream::iter([Ok(text)]).chain(stream::once(cut))))
 }
 
 /// A task, without the wrapper of an event.

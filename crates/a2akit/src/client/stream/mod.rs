@@ -2,12 +2,16 @@
 //!
 //! | Source | Left when |
 //! |---|---|
-//! | `Live` | the task rests (`Done`), completes with no artifact (`Completing`), or the stream ends early (`Abandoned` if the agent seems to have answered, else `Broken` or `Polling`) |
+//! | `Live` | the task rests (`Done`), ends with nothing to show (`Lingering`), completes with no artifact (`Completing`), or the stream ends early (`Abandoned` if the agent seems to have answered, else `Broken` or `Polling`) |
+//! | `Lingering` | the stream ends, or is silent for a second (`Done` or `Completing`) |
 //! | `Completing`, `Abandoned` | the stored task has been read once |
 //! | `Broken` | a subscription opens (`Live`), or is refused (`Polling`) |
 //! | `Polling` | the task rests |
 //!
 //! [`TaskStream::next`] may be dropped at any await, so whatever a step needs is kept in its source.
+
+mod late;
+mod silence;
 
 use std::time::Duration;
 
@@ -15,9 +19,12 @@ use a2akit_core::{
     Call, Error, ErrorKind, Event, EventStream, GetTaskRequest, Result, SendMessageRequest,
     SendMessageResponse, StreamItem, SubscribeToTaskRequest, Task, TaskState,
 };
+use a2akit_http::client::is_cut_inside_event;
 use futures_util::{Stream, StreamExt, stream};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use self::late::Lingering;
+use self::silence::{Silence, Stored};
 use super::assembly::Assembly;
 use super::conversation::Ids;
 use super::sending::Way;
@@ -25,13 +32,8 @@ use super::{Client, answer, retry};
 
 /// How long a subscription may take to show its snapshot before the task is polled instead.
 const SNAPSHOT_WAIT: Duration = Duration::from_secs(10);
-/// How long a stream that stays open after a direct reply is read for more.
-const REPLY_WAIT: Duration = Duration::from_secs(3);
-/// The same, once the reply is known to come a token at a time.
-const TOKEN_WAIT: Duration = Duration::from_secs(60);
-/// How long a task's stream is silent before we ask whether the task has ended. It then doubles.
-const FIRST_SILENCE: Duration = Duration::from_secs(10);
-const LONGEST_SILENCE: Duration = Duration::from_secs(300);
+/// How many polls may find a task unchanged in no known state. They take about half a minute.
+const POLLS_OF_UNKNOWN: u32 = 30;
 
 /// The events of one task, each chunk exactly once.
 ///
@@ -53,14 +55,17 @@ pub struct TaskStream {
     /// How many reads in a row have brought nothing new, and since when they have failed.
     idle_reads: u32,
     failing_since: Option<Instant>,
-    silent_since: Instant,
-    /// How long a task's stream may be silent from then.
-    patience: Duration,
+    silence: Silence,
+    /// Whether the agent marked its latest status as the last thing that it would send.
+    said_last: bool,
+    /// How the stream ended early, until the task has been read again.
+    interruption: Option<String>,
     pub(super) conversation: Option<Ids>,
 }
 
 enum Source {
     Live(EventStream),
+    Lingering(Box<Lingering>),
     /// It holds the event that completes the task.
     Completing(Box<Event>),
     Abandoned,
@@ -82,8 +87,9 @@ impl TaskStream {
             resumed: false,
             idle_reads: 0,
             failing_since: None,
-            silent_since: Instant::now(),
-            patience: FIRST_SILENCE,
+            silence: Silence::new(),
+            said_last: false,
+            interruption: None,
             conversation: None,
         }
     }
@@ -145,6 +151,7 @@ impl TaskStream {
             let step = match self.source {
                 Source::Done => return None,
                 Source::Live(_) => self.listen().await,
+                Source::Lingering(_) => self.linger().await,
                 Source::Completing(_) => self.complete().await,
                 Source::Abandoned => self.settle_abandoned().await,
                 Source::Broken | Source::Polling => self.resume().await,
@@ -198,65 +205,78 @@ impl TaskStream {
 
     /// Takes the next item of the live stream, unless its silence is found to be its end.
     async fn listen(&mut self) -> Result<()> {
-        let limit = self.silence_limit();
-        let Self { source: Source::Live(events), client, assembly, silent_since, .. } = self else {
+        let check_at = self.next_check();
+        let Self { source: Source::Live(events), client, assembly, .. } = self else {
             return Ok(());
         };
         let silence = async {
-            let Some(limit) = limit else { return std::future::pending().await };
-            sleep_until(*silent_since + limit).await;
-            let mut request = GetTaskRequest::new(&assembly.task()?.id);
+            let Some(check_at) = check_at else { return std::future::pending().await };
+            sleep_until(check_at).await;
+            let Some(task) = assembly.task() else { return Stored::Absent };
+            let mut request = GetTaskRequest::new(&task.id);
             request.history_length = Some(0);
-            let stored: Task = client.typed(Call::GetTask(request)).await.ok()?;
-            Some(stored.status.state)
+            match stored_task(client, request).await {
+                Ok(Some(stored)) => Stored::In(stored.status.state),
+                Ok(None) => Stored::Absent,
+                Err(_) => Stored::Unreadable,
+            }
         };
         let item = tokio::select! {
             biased;
             item = events.next() => item,
             stored = silence => return self.silent(stored),
         };
-        self.silent_since = Instant::now();
+        self.silence.restart();
         match item {
-            Some(Ok(item)) => self.receive(item.into_event()),
+            Some(Ok(item)) => self.receive(item),
             Some(Err(error)) => self.failed(error),
             None => self.closed(),
         }
     }
 
-    fn silence_limit(&self) -> Option<Duration> {
-        if self.task().is_some() {
-            return (!self.assembly.is_paused()).then_some(self.patience);
-        }
-        let more_is_likely =
-            matches!(&*self.assembly.said, [_, .., last] if answer::has_content(last));
-        let limit = if more_is_likely { TOKEN_WAIT } else { REPLY_WAIT };
-        self.assembly.has_spoken().then_some(limit)
-    }
-
-    /// The stream is open and silent. `stored` is the task's state, if it could be read.
-    fn silent(&mut self, stored: Option<TaskState>) -> Result<()> {
-        let never_began = self.assembly.state() == TaskState::Submitted
-            && stored.is_none_or(|state| state == TaskState::Submitted);
-        if self.task().is_none() || (never_began && self.assembly.has_spoken()) {
-            return self.conclude();
-        }
-        let asks = stored == Some(TaskState::InputRequired) && !self.assembly.stale_pause;
-        if stored.is_some_and(TaskState::is_terminal) || (asks && !self.through_pauses) {
-            self.client.options.tolerance.note("a stream that does not report its task's end", "");
-            self.source = Source::Polling;
-        }
-        self.silent_since = Instant::now();
-        self.patience = (self.patience * 2).min(LONGEST_SILENCE);
-        Ok(())
-    }
-
-    fn receive(&mut self, event: Event) -> Result<()> {
+    fn receive(&mut self, item: StreamItem) -> Result<()> {
         self.unconfirmed = None;
+        self.said_last = item.last && item.event.status().is_some();
+        let event = item.into_event();
+        // It says only that the stream ends, which must not make progress of the messages before it.
+        let only_closes = self.said_last
+            && matches!(event.state(), Some(TaskState::Submitted | TaskState::Working))
+            && !answer::is_in(&event);
+        if only_closes && self.assembly.has_spoken() {
+            return Ok(());
+        }
+        if self.ends_with_nothing(&event) {
+            self.begin_lingering(event);
+            return Ok(());
+        }
+        self.accept_or_complete(event)
+    }
+
+    fn accept_or_complete(&mut self, event: Event) -> Result<()> {
         if self.assembly.would_lack_answer(&event) {
             self.source = Source::Completing(Box::new(event));
             return Ok(());
         }
         self.accept(event)
+    }
+
+    /// Whether what has come would do as the answer, if nothing followed.
+    fn seems_answered(&self) -> bool {
+        let has_content = |task: &Task| {
+            // The status of a blocking reply that is still at work is only progress.
+            let has_words = || answer::said_since_asked(task).iter().any(answer::has_content);
+            answer::has_artifact(task) || (self.subscribes && has_words())
+        };
+        self.assembly.has_spoken()
+            || self.assembly.ends_on_whole_artifact
+            || (self.said_last && self.task().is_some_and(has_content))
+    }
+
+    /// Forgives a `fault` that leaves us guessing that the answer is whole, and warns of that.
+    fn doubt(&self, fault: &'static str) -> Result<()> {
+        self.client.options.tolerance.forgive(fault)?;
+        tracing::warn!("the answer may be incomplete: {fault}");
+        Ok(())
     }
 
     fn accept(&mut self, event: Event) -> Result<()> {
@@ -281,11 +301,17 @@ impl TaskStream {
             self.source = Source::Live(self.client.send_blocking_later(request));
             return Ok(());
         }
-        let is_whole_reply = self.assembly.said.len() == 1 && self.assembly.has_spoken();
+        let is_whole_reply = self.assembly.said.len() == 1
+            && self.assembly.has_spoken()
+            && !is_cut_inside_event(&error);
         match self.task() {
             // A direct reply is one message, so the connection was free to end.
-            None if is_whole_reply && error.kind() == ErrorKind::Transport => self.conclude(),
+            None if is_whole_reply && error.kind() == ErrorKind::Transport => {
+                self.doubt("a connection that breaks after a direct reply")?;
+                self.conclude()
+            }
             Some(_) if error.kind().is_transient() => {
+                self.interruption = Some(error.message().into());
                 self.source = self.source_to_resume();
                 Ok(())
             }
@@ -309,7 +335,8 @@ impl TaskStream {
     fn closed(&mut self) -> Result<()> {
         let was_streamed = self.subscribes || !self.resumed;
         let waits = self.assembly.state().is_interrupted() && was_streamed;
-        let has_answered = self.assembly.has_spoken() || self.assembly.ends_on_whole_artifact;
+        let has_answered = self.seems_answered();
+        self.interruption = Some("the agent ended its reply before the task ended".into());
         self.source = match self.task() {
             None if self.assembly.said.is_empty() => return Err(cut_short()),
             None => return self.conclude(),
@@ -329,7 +356,7 @@ impl TaskStream {
     async fn complete(&mut self) -> Result<()> {
         let Source::Completing(ending) = &self.source else { return Ok(()) };
         let id = ending.task_id().filter(|id| !id.is_empty()).unwrap_or(&self.assembly.task_id);
-        let stored = stored_task(&self.client, id).await;
+        let stored = stored_task(&self.client, id.into()).await;
         let Source::Completing(ending) = std::mem::replace(&mut self.source, Source::Done) else {
             return Ok(());
         };
@@ -358,8 +385,14 @@ impl TaskStream {
                 status.state.is_interrupted() && Some(status) != answered_pause.as_ref();
             status.state.is_terminal() || is_new_pause
         };
-        match stored_task(&self.client, &self.assembly.task_id).await {
-            Ok(None) => self.conclude(),
+        match stored_task(&self.client, (&self.assembly.task_id).into()).await {
+            Ok(None) if self.assembly.has_spoken() || self.assembly.ends_on_whole_artifact => {
+                self.conclude()
+            }
+            Ok(None) => {
+                self.doubt("a reply that ends while its task works, and no stored task")?;
+                self.conclude()
+            }
             Ok(Some(stored)) if rests(&stored) => {
                 self.source = self.source_to_resume();
                 self.accept(stored.into())
@@ -379,19 +412,47 @@ impl TaskStream {
     }
 
     async fn resume(&mut self) -> Result<()> {
+        let is_unknown = self.task().is_some() && self.assembly.state() == TaskState::Unspecified;
+        if is_unknown && self.idle_reads >= POLLS_OF_UNKNOWN {
+            return self.give_up_unknown();
+        }
         sleep(retry::pause(self.idle_reads) / 2).await;
         self.idle_reads += 1;
         self.resumed = true;
         match self.read_snapshot().await {
-            Ok(()) => self.failing_since = None,
+            Ok(()) => {
+                self.failing_since = None;
+                self.interruption = None;
+            }
             Err(error) => {
                 let failing = self.failing_since.get_or_insert_with(Instant::now).elapsed();
                 if !error.kind().is_transient() || failing >= self.client.options.reconnect_for {
-                    return Err(error);
+                    return Err(self.name_interruption(error));
                 }
             }
         }
         Ok(())
+    }
+
+    /// An agent that does not know its task's state will never say that it has ended.
+    fn give_up_unknown(&mut self) -> Result<()> {
+        if !self.task().is_some_and(answer::has_artifact) {
+            let problem = "the task stays in an unknown state, with no answer";
+            return Err(Error::new(ErrorKind::InvalidAgentResponse, problem));
+        }
+        self.doubt("an answer in a task of unknown state")?;
+        self.conclude()
+    }
+
+    /// That the task cannot be read is only half of the cause, if its stream ended first.
+    fn name_interruption(&self, error: Error) -> Error {
+        let Some(interruption) = self.interruption.as_ref().filter(|_| is_not_stored(&error))
+        else {
+            return error;
+        };
+        let problem = format!("{interruption}; and the task cannot be read: {}", error.message());
+        let named = Error::new(error.kind(), problem);
+        error.peer_code().into_iter().fold(named, Error::with_peer_code)
     }
 
     /// Subscribes, or failing that gets the task. Servers refuse a finished task in several ways.
@@ -410,7 +471,8 @@ impl TaskStream {
                     self.accept(snapshot)?;
                     if !matches!(self.source, Source::Done) {
                         self.source = Source::Live(events);
-                        self.silent_since = Instant::now();
+                        self.silence.restart();
+                        self.said_last = false;
                     }
                     return Ok(());
                 }
@@ -438,16 +500,18 @@ impl std::fmt::Debug for TaskStream {
 
 /// The task as it is stored, or `None` if the agent does not give it. An error means that it has
 /// one, or may have.
-async fn stored_task(client: &Client, id: &str) -> Result<Option<Task>> {
-    use ErrorKind::{PermissionDenied, TooLarge, Unauthenticated};
-    match client.typed(Call::GetTask(id.into())).await {
+async fn stored_task(client: &Client, request: GetTaskRequest) -> Result<Option<Task>> {
+    match client.typed(Call::GetTask(request)).await {
         Ok(task) => Ok(Some(task)),
-        Err(error) if error.kind().is_transient() => Err(error),
-        Err(error) if matches!(error.kind(), TooLarge | Unauthenticated | PermissionDenied) => {
-            Err(error)
-        }
-        Err(_) => Ok(None),
+        Err(error) if is_not_stored(&error) => Ok(None),
+        Err(error) => Err(error),
     }
+}
+
+fn is_not_stored(error: &Error) -> bool {
+    use ErrorKind::{PermissionDenied, TooLarge, Unauthenticated};
+    !error.kind().is_transient()
+        && !matches!(error.kind(), TooLarge | Unauthenticated | PermissionDenied)
 }
 
 fn cut_short() -> Error {
