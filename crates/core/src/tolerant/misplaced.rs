@@ -26,7 +26,11 @@ pub(super) fn is_in_task(task: &Task, json: &[u8]) -> bool {
 }
 
 fn is_in(json: &[u8]) -> bool {
-    serde_json::from_slice(json).is_ok_and(|mut json| gather(&mut json))
+    let Ok(mut json) = serde_json::from_slice::<Value>(json) else { return false };
+    // It reads as a task, and a task would drop the status messages before it.
+    let is_update_of_0_1 =
+        json["kind"].is_null() && json["id"].is_string() && json["final"].is_boolean();
+    is_update_of_0_1 || gather(&mut json)
 }
 
 /// Moves what is misplaced to where the spec has it, and returns whether there was any.

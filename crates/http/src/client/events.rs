@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use a2akit_core::{Event, Result, StreamItem, TaskState, TaskStatus, TaskStatusUpdateEvent};
 
-use super::frames::Frames;
+use super::frames::{Frames, is_cut_inside_event};
 
 /// How long a stream is read for each frame after an ending that has no content.
 const AFTER_EMPTY_ENDING: Duration = Duration::from_secs(2);
@@ -52,7 +52,7 @@ impl<D: Fn(&[u8]) -> Result<StreamItem>> Events<D> {
             Ok(None) if phase == Phase::Open => self.closing_item().map(Ok),
             Ok(None) => None,
             // The stream was whole, so it was free to break.
-            Err(_) if phase == Phase::JustEnded => None,
+            Err(error) if phase == Phase::JustEnded && !is_cut_inside_event(&error) => None,
             Err(error) => Some(Err(error)),
         }
     }

@@ -41,11 +41,15 @@ async fn an_empty_ending_on_a_stream_that_stays_open_still_ends() {
 
 #[tokio::test]
 async fn a_reply_that_is_cut_inside_an_event_is_an_error() {
-    let text = frames(&[message("4")]) + r#"data: {"jsonrpc":"2.0","res"#;
-    let closed = |text| body(SSE, text);
-    for end in [cut_after, closed] {
-        let text = text.clone();
-        let agent = StandIn::new(move |_, _| end(text.clone())).await;
+    let half = r#"data: {"jsonrpc":"2.0","res"#;
+    let tokens = frames(&[message("4")]) + half;
+    let late = frames(&[snapshot("WORKING"), status("COMPLETED")]) + half;
+    for (text, is_closed_cleanly) in [(tokens.clone(), false), (tokens, true), (late, false)] {
+        let agent = StandIn::new(move |_, _| match is_closed_cleanly {
+            true => body(SSE, text.clone()),
+            false => cut_after(text.clone()),
+        });
+        let agent = agent.await;
         let error = agent.ask(Client::builder()).await.unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Transport);
         assert!(error.message().contains("in the middle of an event"), "{error}");

@@ -81,6 +81,13 @@ async fn the_updates_of_a2a_0_1_are_read() {
         });
         agent.await.is_forgiven("A2A 0.1", "42").await;
     }
+    let mut saying = state("working", false);
+    saying["status"]["message"] = said("42");
+    let agent = StandIn::with_card(card_0_3, move |method, _| match method {
+        "message/stream" => sse(&[saying.clone(), state("completed", true)]),
+        _ => error(-32001),
+    });
+    assert_eq!(agent.await.text().await, "42");
 }
 
 #[tokio::test]

@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit::{
-    A2aService, AgentCard, Answer, Call, CallContext, Client, ClientBuilder, Error, ErrorKind,
-    Event, Relay, Reply, SendMessageResponse, StreamItem, Task, async_trait,
+    A2aService, Agent, AgentCard, Answer, Call, CallContext, Client, ClientBuilder, Engine, Error,
+    ErrorKind, Event, Relay, Reply, SendMessageResponse, StreamItem, Task, async_trait,
 };
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::stand_in::{answer, chunk, message, recording, snapshot, stored};
-use crate::support::{card, local};
+use crate::support::card;
 
 const GIVEN_UP: &str = "stays open and silent";
 const AN_HOUR: Duration = Duration::from_secs(3600);
@@ -101,7 +101,8 @@ async fn an_answer_on_a_stream_that_stays_open_is_returned_and_recorded() {
         assert_eq!(refusal.kind(), ErrorKind::InvalidAgentResponse);
 
         let upstream = agent.client(Client::builder().timeout(Duration::from_secs(3))).await;
-        let proxy = local(Relay::new(upstream)).await;
+        let proxy = Engine::new(Agent::new(card(), Relay::new(upstream)));
+        let proxy = Client::local(proxy).await.unwrap();
         assert_eq!(timeout(AN_HOUR, proxy.send("hi")).await.unwrap().unwrap().text(), "42");
     }
 }
