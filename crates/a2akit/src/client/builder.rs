@@ -45,7 +45,7 @@ impl Default for ClientBuilder {
                 context: CallContext::default(),
                 timeout: None,
                 retries: 3,
-                sends_again: super::retry::Again::IfNeverRan,
+                sends_again: super::retry::Again::IfItNeverRan,
                 reconnect_for: Duration::from_secs(60),
                 max_hops: 8,
                 streaming: true,

@@ -76,7 +76,7 @@ impl ClientBuilder {
         let context = self.options.context_for(CALL_TIMEOUT);
         let card_error = self.card_error;
         let attempt = || locate_card(sender, url, &context.tenant, &context).map_err(card_error);
-        let again = retry::Again::IfTransient;
+        let again = retry::Again::AfterAnyTransient;
         Ok(retry::run(self.options.retries, context.deadline, again, attempt).await?.value)
     }
 

@@ -55,7 +55,7 @@ impl Client {
 
     /// Returns a rate limit on a send at once, for a caller that will try again by itself.
     pub(crate) fn pass_on_rate_limits(&mut self) {
-        Arc::make_mut(&mut self.options).sends_again = super::retry::Again::IfNotSent;
+        Arc::make_mut(&mut self.options).sends_again = super::retry::Again::OnlyIfNotSent;
     }
 
     /// Cancels a task that nobody waits for any more, at best effort.

@@ -293,10 +293,10 @@ impl Client {
         default_timeout: Duration,
     ) -> Result<Reply<Answer>> {
         let again = match &call {
-            Call::CreateTaskPushNotificationConfig(it) if it.id.is_empty() => Again::IfNeverRan,
-            Call::Extension(_) => Again::IfNeverRan,
+            Call::CreateTaskPushNotificationConfig(it) if it.id.is_empty() => Again::IfItNeverRan,
+            Call::Extension(_) => Again::IfItNeverRan,
             call if is_send(call) => self.options.sends_again,
-            _ => Again::IfTransient,
+            _ => Again::AfterAnyTransient,
         };
         if call.tenant_mut().is_empty() {
             call.tenant_mut().clone_from(&self.options.context.tenant);

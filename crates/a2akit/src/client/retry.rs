@@ -17,19 +17,19 @@ pub(super) fn pause(failures: u32) -> Duration {
 #[derive(Clone, Copy)]
 pub(super) enum Again {
     /// Any that may pass, since running the call twice does no harm.
-    IfTransient,
+    AfterAnyTransient,
     /// Those that show that it has not run.
-    IfNeverRan,
+    IfItNeverRan,
     /// Only a failure to connect. A refusal goes to a caller that tries again by itself.
-    IfNotSent,
+    OnlyIfNotSent,
 }
 
 impl Again {
     fn after(self, error: &Error) -> bool {
         match self {
-            Self::IfTransient => error.kind().is_transient(),
-            Self::IfNeverRan => never_ran(error),
-            Self::IfNotSent => was_not_sent(error),
+            Self::AfterAnyTransient => error.kind().is_transient(),
+            Self::IfItNeverRan => never_ran(error),
+            Self::OnlyIfNotSent => was_not_sent(error),
         }
     }
 }
