@@ -10,7 +10,7 @@ use super::support::*;
 use crate::store::{MemoryStore, Store, Webhook};
 use crate::{ExecutorError, WebhookSender};
 
-/// Port 1 never answers. Every other port takes its notification.
+/// Port 1 never answers, and port 3 takes 10 ms. Every other port takes its notification.
 struct Receivers(Heard<(Instant, Value)>);
 
 #[async_trait]
@@ -19,6 +19,9 @@ impl WebhookSender for Receivers {
         if webhook.config.url.ends_with(":1") {
             pass(10.0).await;
             return Err("it timed out".into());
+        }
+        if webhook.config.url.ends_with(":3") {
+            pass(0.01).await;
         }
         self.0.push((Instant::now(), serde_json::from_slice(&body)?));
         Ok(())
@@ -154,4 +157,25 @@ async fn a_push_config_has_a_limit_on_its_size() {
             Some("x".repeat(bytes));
         assert_eq!(sender.call(request).await.map(drop).map_err(|error| error.kind()), expected);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_flood_of_notifications_slows_only_while_another_caller_makes_requests() {
+    /// How many notifications go in a second, for this many webhooks of Alice's.
+    async fn delivered(webhooks: usize, visitor: &str) -> usize {
+        let (sender, heard) = pushing(agent(chatty), Arc::new(MemoryStore::default()), false);
+        let visitor = Sender::of(&sender.engine).subject(visitor);
+        let alice = sender.subject("alice");
+        join_all((0..webhooks).map(|_| alice.call(with_webhook("status 150", 3)))).await;
+        let before = heard.all().len();
+        for _ in 0..10 {
+            visitor.list().await;
+            pass(0.1).await;
+        }
+        heard.all().len() - before
+    }
+
+    let (alone, beside_bob) = (delivered(20, "alice").await, delivered(20, "bob").await);
+    assert!((alone / 8..alone / 3).contains(&beside_bob), "{beside_bob} of {alone}");
+    assert_eq!(delivered(4, "bob").await, delivered(4, "alice").await);
 }

@@ -6,6 +6,7 @@
 
 mod address;
 mod delivery;
+mod giving_way;
 mod payload;
 mod slots;
 mod webhooks;

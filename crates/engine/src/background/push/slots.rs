@@ -10,6 +10,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
+use super::giving_way::GivingWay;
 use crate::store::{Delivery, Owner};
 
 const SLOTS: usize = 1024;
@@ -18,6 +19,8 @@ const TENANT_RATIO: usize = 3;
 const CLAIM: usize = 64;
 /// The most requests that one caller has under way to one host and port.
 const REQUESTS_A_RECEIVER: usize = 64;
+/// A caller who holds more slots than this gives way to others' requests.
+const FLOOD: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Slots(Arc<Mutex<HashMap<Owner, Holding>>>);
@@ -63,6 +66,16 @@ impl Slots {
         let permits = || Arc::new(Semaphore::new(REQUESTS_A_RECEIVER));
         let requests = holding.receivers.entry(receiver.clone()).or_insert_with(permits).clone();
         Slot { slots: Self(self.0.clone()), owner, receiver, requests }
+    }
+}
+
+impl Slot {
+    /// Waits before a step of the delivery, if it is part of a flood.
+    pub(super) async fn give_way(&self, giving_way: &GivingWay) {
+        let is_flood = self.slots.0.lock().get(&self.owner).is_some_and(|it| it.slots > FLOOD);
+        if is_flood {
+            giving_way.wait(&self.owner.tenant, &self.owner.subject).await;
+        }
     }
 }
 

@@ -3,13 +3,14 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use a2akit_core::Version;
+use a2akit_core::{CallContext, Version};
 use async_trait::async_trait;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use tokio::sync::Notify;
 use tokio_util::task::TaskTracker;
 
 use super::address::{AddressPolicy, REFUSED};
+use super::giving_way::GivingWay;
 use crate::store::Webhook;
 use crate::{ExecutorError, Settings};
 
@@ -29,6 +30,7 @@ pub(crate) struct Webhooks {
     /// Made on first use: loading root certificates is slow, and many agents never push.
     client: OnceLock<Result<reqwest::Client, String>>,
     pub(in crate::background) deliveries: TaskTracker,
+    pub(super) giving_way: GivingWay,
 }
 
 impl Webhooks {
@@ -44,6 +46,14 @@ impl Webhooks {
             timeout: settings.webhook_timeout,
             client: OnceLock::new(),
             deliveries,
+            giving_way: GivingWay::new(),
+        }
+    }
+
+    /// Notes a caller's request, which other callers' deliveries may have to give way to.
+    pub(crate) fn note_request(&self, context: &CallContext) {
+        if !self.deliveries.is_empty() {
+            self.giving_way.note_request(&context.tenant, &context.caller.subject);
         }
     }
 
