@@ -32,6 +32,7 @@ class Executors:
         card = self.server.card()
         self.assertEqual((card["name"], card["version"]), ("Scripted", "7"))
         self.assertEqual([skill["id"] for skill in card["skills"]], ["act"])
+        self.assertEqual(card["defaultInputModes"], ["text", "*/*"])
         self.assertTrue(card["capabilities"]["streaming"])
         self.assertNotIn("old.test", str(card))
         self.assertNotIn("oldLogin", str(card))
@@ -129,6 +130,8 @@ class Executors:
         for name, expected in [
             ("resumes", "COMPLETED"),
             ("unfinished", "COMPLETED"),
+            ("unfinished_cycle", "COMPLETED"),
+            ("late_question", "INPUT_REQUIRED"),
             ("reject", "REJECTED"),
             ("crash", "FAILED"),
         ]:
@@ -136,6 +139,20 @@ class Executors:
                 task = self.server.send(name)["task"]
                 self.assertEqual(state(task), expected)
                 self.assertNotIn("secret", str(task))
+
+    def test_events_from_the_background_are_delivered(self):
+        task = self.server.send("late")["task"]
+        self.assertEqual((state(task), text(task["artifacts"][0])), ("COMPLETED", "late"))
+
+    def test_a_task_whose_queue_is_kept_stays_open_until_it_is_canceled(self):
+        task_id = self.server.begin("keeps_queue")
+        self.assertEqual(state(self.server.call("CancelTask", {"id": task_id})), "CANCELED")
+        wait_until(lambda: f"cancel:{task_id}" in text(self.server.send("calls")["message"]))
+
+    def test_an_event_after_the_end_is_logged(self):
+        task = self.server.send("too_late")["task"]
+        wait_until(lambda: f"published after task {task['id']} had ended" in self.server.log())
+        self.assertNotIn("artifacts", self.server.task(task["id"]))
 
     def test_a_protocol_error_reaches_the_caller(self):
         error = self.server.send("refuse")["error"]

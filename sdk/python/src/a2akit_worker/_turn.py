@@ -5,6 +5,8 @@ on only the ending is written. Everything here runs on the event loop.
 """
 
 import asyncio
+import json
+import re
 from collections import deque
 from typing import Any
 
@@ -14,6 +16,10 @@ from ._outcome import Outcome
 
 # A longer line would fail every turn of this worker, and not only its own.
 MAX_LINE_BYTES = 32 * 1024 * 1024
+MAX_SAVED_BYTES = 1024 * 1024
+# The server rounds any other integer to a float.
+EXACT_INTEGERS = range(-(2**63), 2**64)
+MAY_HAVE_LARGE_INTEGER = re.compile(r"[:,\[]-?\d{19}")
 
 
 class Turn:
@@ -21,6 +27,7 @@ class Turn:
         self.run = run
         self.canceled = False
         self.ended = False
+        self.checks_integers = True
         self._number = number
         self._outbox = outbox
         self._credit: int = run["credit"]
@@ -41,7 +48,10 @@ class Turn:
 
     def write(self, key: str, value: object, options: Json | None = None) -> None:
         """Writes a line at once, with or without credit."""
-        line = f'{{"turn":{self._number},"{key}":{encode(value)}'
+        written = encode(value)
+        if key in ("save", "saveContext") and (size := len(written.encode())) > MAX_SAVED_BYTES:
+            raise ValueError(f"this saved state is {size} bytes of JSON, and the limit is 1 MiB")
+        line = f'{{"turn":{self._number},"{key}":{written}'
         for name, option in options.items() if options else ():
             line += f',"{name}":{encode(option)}'
         encoded = f"{line}}}".encode()
@@ -50,6 +60,9 @@ class Turn:
                 f"this {key} is {len(encoded)} bytes of JSON, and the limit is 32 MiB; "
                 "send it in chunks"
             )
+        if key != "text" and self.checks_integers and MAY_HAVE_LARGE_INTEGER.search(line):
+            # The digits may be inside a string, and only a parser can tell.
+            json.loads(encoded, parse_int=_check_integer)
         self._credit -= len(encoded) + len(b"\n")
         self._outbox.add(encoded)
 
@@ -89,3 +102,10 @@ class Turn:
         self._credit_changed.set()
         while self._fetches:
             self._fetches.popleft().cancel()
+
+
+def _check_integer(digits: str) -> None:
+    if int(digits) not in EXACT_INTEGERS:
+        raise ValueError(
+            f"{digits} does not fit in 64 bits, so the server would round it; send it as a string"
+        )

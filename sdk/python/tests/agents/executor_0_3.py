@@ -39,7 +39,7 @@ card = types.AgentCard(
     version="7",
     url="http://old.test",
     capabilities=types.AgentCapabilities(streaming=False),
-    default_input_modes=["*/*"],
+    default_input_modes=["text"],
     default_output_modes=["*/*"],
     security_schemes={"oldLogin": types.HTTPAuthSecurityScheme(scheme="Bearer")},
     security=[{"oldLogin": []}],

@@ -43,7 +43,7 @@ card = types.AgentCard(
     version="7",
     supported_interfaces=[types.AgentInterface(url="http://old.test", protocol_binding="JSONRPC")],
     capabilities=types.AgentCapabilities(streaming=False),
-    default_input_modes=["*/*"],
+    default_input_modes=["text"],
     default_output_modes=["*/*"],
     security_schemes={"oldLogin": types.SecurityScheme(http_auth_security_scheme=bearer)},
     security_requirements=[types.SecurityRequirement(schemes={"oldLogin": types.StringList()})],

@@ -3,6 +3,7 @@
 import asyncio
 
 calls = []
+background = []
 
 
 class Script:
@@ -83,6 +84,30 @@ class Script:
 
     async def unfinished(self, context, updater):
         await updater.add_artifact([self.text("all there is")])
+
+    def in_background(self, *steps):
+        async def run():
+            for step in steps:
+                await asyncio.sleep(0.05)
+                await step()
+
+        background.append(asyncio.create_task(run()))
+
+    async def late(self, context, updater):
+        self.in_background(lambda: updater.add_artifact([self.text("late")]), updater.complete)
+
+    async def late_question(self, context, updater):
+        self.in_background(lambda: updater.requires_input(self.message("Which city?")))
+
+    async def keeps_queue(self, context, updater):
+        background.append(updater)
+
+    async def unfinished_cycle(self, context, updater):
+        updater.cycle = updater
+
+    async def too_late(self, context, updater):
+        await updater.complete()
+        self.in_background(lambda: updater.add_artifact([self.text("lost")]))
 
     async def reject(self, context, updater):
         await updater.reject(self.message("No"))

@@ -25,6 +25,10 @@ def card_fields(card: object) -> Json:
         logging.getLogger("a2akit_worker").warning(
             "the security in the agent's card is ignored: only the server's own is enforced"
         )
+    modes = whole.get("defaultInputModes")
+    if modes and "*/*" not in modes:
+        # a2akit refuses a part outside these modes, but the SDK's server by default takes it.
+        whole["defaultInputModes"] = [*modes, "*/*"]
     return _only(CARD_FIELDS, whole) | {
         "skills": [_only(SKILL_FIELDS, skill) for skill in whole.get("skills", [])],
         "capabilities": _only({"extensions"}, whole.get("capabilities", {})),

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+import weakref
 
 from .._agent import Executor
 from .._content import Json
 from .._outcome import Outcome
 from .._request import Request
 from .._turn import Turn
+from .late import wait_for_late_events
 from .relay import Relay
 from .sdk import installed
 
@@ -22,15 +24,23 @@ log = logging.getLogger("a2akit_worker")
 async def run_executor(executor: Executor, turn: Turn) -> None:
     request = Request(turn.run)
     task = None if request.first_turn else _as_paused(await turn.fetch({"task": {}}), request)
+    # The SDK's types turn a large float into an integer, and the executor is not to blame.
+    turn.checks_integers = False
     relay = Relay(turn, task)
     queue = SDK.queue(relay.publish)
     execution = asyncio.create_task(executor.execute(SDK.send_context(request, task), queue))
+    # From here on, only the executor keeps the queue alive.
+    queue_ref = weakref.ref(queue)
+    del queue
     try:
         # The SDK's server calls `cancel` first and interrupts `execute` after it, so we do too.
         await asyncio.shield(execution)
+        relay.on_returned()
+        if not turn.ended:
+            await wait_for_late_events(queue_ref, relay.settled)
     except asyncio.CancelledError:
         if turn.canceled:
-            await _call_cancel(executor, request, task, queue)
+            await _call_cancel(executor, request, task, SDK.queue(relay.publish))
         execution.cancel()
         await execution
         raise

@@ -1,6 +1,7 @@
 """Writes an executor's events as the lines of its turn."""
 
 import asyncio
+import logging
 
 from .._content import Json, without_none
 from .._outcome import Outcome
@@ -17,6 +18,8 @@ PAUSES = {"TASK_STATE_INPUT_REQUIRED": "ask", "TASK_STATE_AUTH_REQUIRED": "requi
 # An executor that goes on for this long after a pause is waiting for something out of band.
 SHOW_PAUSE_SECONDS = 1.0
 
+log = logging.getLogger("a2akit_worker")
+
 
 class Relay:
     """A pause ends our turn, but in the SDK an executor may pause and then go on.
@@ -25,16 +28,21 @@ class Relay:
     """
 
     def __init__(self, turn: Turn, task: Json | None) -> None:
+        self.settled = asyncio.Event()
+        """Set once an event has ended the turn."""
         self._turn = turn
         self._task = task or {}
         self._task_metadata: Json = self._task.get("metadata", {})
         self._published = False
+        self._returned = False
+        self._warned = False
         self._pause: Json | None = None
         self._pause_timer: asyncio.TimerHandle | None = None
 
     async def publish(self, event: Json) -> None:
         """Takes a `StreamResponse`. As in the SDK, one that comes after the end is dropped."""
         if self._is_over():
+            self._warn_of_drop()
             return
         self._published = True
         if "artifactUpdate" in event:
@@ -45,17 +53,31 @@ class Relay:
             await self._on_task(event["task"])
         else:
             self._turn.end(Outcome("reply", _words(event["message"])))
+        if self._turn.ended:
+            self.settled.set()
+
+    def on_returned(self) -> None:
+        """`execute` has returned, so a pause is no longer held."""
+        self._returned = True
+        if self._pause and not self._is_over():
+            self._end_paused(self._pause)
 
     def finish(self) -> None:
-        """Ends the turn, now that `execute` has returned."""
+        """Ends the turn, now that no more events can come."""
         if self._is_over():
             return
         if not self._published:
             raise RuntimeError("the executor returned without publishing a task or a message")
-        if self._pause:
-            self._end_paused(self._pause)
-        else:
-            self._turn.end(Outcome("complete"))
+        self._turn.end(Outcome("complete"))
+
+    def _warn_of_drop(self) -> None:
+        # After a cancel, late events are usual: `cancel` itself publishes one.
+        if not (self._warned or self._turn.canceled):
+            self._warned = True
+            log.warning(
+                "Dropped an event that the executor published after task %s had ended or paused",
+                self._turn.run["taskId"],
+            )
 
     def _is_over(self) -> bool:
         return self._turn.ended or self._turn.canceled
@@ -91,7 +113,7 @@ class Relay:
         options = _event_options(update)
         if state in ENDINGS:
             self._turn.end(Outcome(ENDINGS[state], words, options))
-        elif state in PAUSES and update.get("final"):
+        elif state in PAUSES and (update.get("final") or self._returned):
             self._end_paused(update)
         elif state in PAUSES:
             self._hold_pause(update)
