@@ -1,6 +1,7 @@
 """`a2akit_worker.testing`."""
 
 import asyncio
+import json
 import unittest
 
 from a2akit_worker import BlockingWork, Caller, Part, Work
@@ -86,6 +87,48 @@ class Conversations(unittest.IsolatedAsyncioTestCase):
         with self.assertRaises(asyncio.CancelledError):
             await sending
         self.assertEqual(seen, [True])
+
+    async def test_a_plain_callable_may_return_an_awaitable(self):
+        async def handler(request, work, greeting):
+            await work.text(greeting)
+            return request.text
+
+        talk = Conversation(lambda request, work: handler(request, work, "Hello, "))
+        self.assertEqual((await talk.send("Ann")).text, "Hello, Ann")
+
+    async def test_a_negative_delay_means_at_once(self):
+        for handler in [
+            lambda request, work: work.wait(wake_after=-5),
+            lambda request, work: work.ask("When?", wake_after=-5),
+        ]:
+            self.assertEqual((await Conversation(handler).send("go")).wake_after, 0)
+
+    async def test_the_servers_limits_hold_to_the_last_unit(self):
+        def nested(depth):
+            return json.loads("[" * depth + "]" * depth)
+
+        def data(work, value):
+            work.artifact("a", Part(data=value))
+
+        def metadata(work, value):
+            work.set_metadata({"key": value})
+
+        async def run(write, value):
+            return await Conversation(lambda request, work: write(work, value)).send("go")
+
+        for write, fits, too_much, words in [
+            (data, 2**64 - 1, 2**64, "64 bits"),
+            (metadata, -(2**63), -(2**63) - 1, "64 bits"),
+            (BlockingWork.save, f":{2**64}", [2**64], "64 bits"),
+            (BlockingWork.save, "x" * (2**20 - 2), "x" * (2**20 - 1), "1 MiB"),
+            (BlockingWork.save_context, "é" * (2**19 - 1), "é" * 2**19, "1 MiB"),
+            (data, nested(30), nested(31), "30 levels"),
+            (metadata, nested(29), nested(30), "30 levels"),
+        ]:
+            with self.subTest(write=write.__name__, limit=words):
+                self.assertEqual((await run(write, fits)).state, "COMPLETED")
+                with self.assertRaisesRegex(ValueError, words):
+                    await run(write, too_much)
 
 
 class Types(unittest.TestCase):

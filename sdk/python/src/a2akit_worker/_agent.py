@@ -66,7 +66,10 @@ async def _run_blocking(handler: BlockingHandler, threads: ThreadPoolExecutor, t
     call = partial(
         contextvars.copy_context().run, handler, Request(turn.run), BlockingWork(Work(turn))
     )
-    await _finish(turn, await asyncio.get_running_loop().run_in_executor(threads, call))
+    returned: object = await asyncio.get_running_loop().run_in_executor(threads, call)
+    if inspect.isawaitable(returned):
+        returned = await returned
+    await _finish(turn, returned)
 
 
 async def _finish(turn: Turn, returned: object) -> None:

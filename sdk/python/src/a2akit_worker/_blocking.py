@@ -2,9 +2,10 @@
 
 import asyncio
 import concurrent.futures
+import threading
 from collections.abc import Callable, Coroutine
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from ._outcome import Endings
 from ._work import Work
@@ -20,6 +21,9 @@ def _blocking(
 
     @wraps(method)
     def call(self: "BlockingWork", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
+        if threading.get_ident() == self._loop_thread:
+            # A plain callable, such as a lambda, gave this to an async handler, which awaits it.
+            return cast(Value, method(self._work, *args, **kwargs))
         if self.canceled:
             raise asyncio.CancelledError
         running = asyncio.run_coroutine_threadsafe(method(self._work, *args, **kwargs), self._loop)
@@ -39,11 +43,12 @@ class BlockingWork(Endings):
     `asyncio.CancelledError`; a long computation should look at `canceled`.
     """
 
-    __slots__ = ("_loop", "_work")
+    __slots__ = ("_loop", "_loop_thread", "_work")
 
     def __init__(self, work: Work) -> None:
         self._work = work
         self._loop = asyncio.get_running_loop()
+        self._loop_thread = threading.get_ident()
 
     @property
     def canceled(self) -> bool:

@@ -66,7 +66,7 @@ class Endings:
         metadata: Metadata | None = None,
     ) -> Outcome:
         """Leaves the task WORKING until a signal, a message or `wake_after` seconds."""
-        wait = without_none({"status": write_words(message), "afterSeconds": wake_after})
+        wait = without_none({"status": write_words(message), "afterSeconds": _delay(wake_after)})
         return Outcome("wait", wait, without_none({"metadata": metadata}))
 
     def reply(self, message: Content) -> Outcome:
@@ -81,5 +81,10 @@ class Endings:
 def _ending(
     key: str, message: Content | None, metadata: Metadata | None, wake_after: float | None = None
 ) -> Outcome:
-    options = without_none({"metadata": metadata, "afterSeconds": wake_after})
+    options = without_none({"metadata": metadata, "afterSeconds": _delay(wake_after)})
     return Outcome(key, write_words(message), options)
+
+
+def _delay(seconds: float | None) -> float | None:
+    """A deadline that has passed gives a negative delay, which means at once."""
+    return None if seconds is None else max(seconds, 0)

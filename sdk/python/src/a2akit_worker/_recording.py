@@ -11,6 +11,7 @@ from typing import Any
 from ._content import Json, Part, read_part
 
 MAX_EARLIER_TASKS = 100
+MAX_DEPTH = 30
 STATES = {
     "complete": "COMPLETED",
     "fail": "FAILED",
@@ -51,6 +52,7 @@ class Recording:
         self.task: Json = {}
         self.saved: Any = None
         self.result = Result()
+        self.too_deep = False
         self._saved_context: Any = None
         self._earlier: deque[Json] = deque(maxlen=MAX_EARLIER_TASKS)
         self._task_at_start: Json = {}
@@ -74,6 +76,7 @@ class Recording:
     def begin_turn(self, *, first: bool) -> None:
         self.task["status"] = {"state": "TASK_STATE_SUBMITTED" if first else "TASK_STATE_WORKING"}
         self.result = Result()
+        self.too_deep = False
         self._task_at_start = copy.deepcopy(self.task)
         self._task_exists = not first
         self._written = set()
@@ -91,6 +94,8 @@ class Recording:
         for line in map(json.loads, batch.splitlines()):
             # A turn writes its number first, then the line's kind, then any options.
             key = list(line)[1]
+            if key not in ("save", "saveContext") and _nests_too_deep(line):
+                self.too_deep = True
             if key == "fetch":
                 on_fetched(copy.deepcopy(self._fetch(line[key])))
             elif key == "save":
@@ -159,3 +164,21 @@ class Recording:
 
 def _text(parts: list[Json]) -> str:
     return "".join(part.get("text", "") for part in parts)
+
+
+def _nests_too_deep(value: object) -> bool:
+    """Whether the server would refuse any data or metadata in this piece of a line."""
+    if isinstance(value, list):
+        return any(map(_nests_too_deep, value))
+    return isinstance(value, dict) and any(
+        _depth(inner) > MAX_DEPTH
+        if key in ("data", "metadata", "taskMetadata")
+        else _nests_too_deep(inner)
+        for key, inner in value.items()
+    )
+
+
+def _depth(value: object) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0

@@ -14,7 +14,7 @@ from typing import Any
 from ._agent import Agent, runner_for
 from ._content import Content, Json, Metadata, write_parts
 from ._outbox import Outbox
-from ._recording import Recording, Result
+from ._recording import MAX_DEPTH, Recording, Result
 from ._request import Caller
 from ._turn import Turn
 
@@ -103,5 +103,7 @@ class Conversation:
             raise
         finally:
             outbox.flush()
+        if self._recording.too_deep:
+            raise ValueError(f"data or metadata nests deeper than the limit of {MAX_DEPTH} levels")
         self._open = self._recording.result.state in OPEN_STATES
         return self._recording.result
