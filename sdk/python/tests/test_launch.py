@@ -1,5 +1,6 @@
 """`serve`, when a script is run by hand. A shell script stands in for the binary."""
 
+import asyncio
 import shlex
 import subprocess
 import tempfile
@@ -63,6 +64,34 @@ class ByHand(unittest.TestCase):
         worker = self.run_python("-m", "agent").stdout.splitlines()[-1]
         self.assertEqual(shlex.split(worker), [self.python, "-m", "agent"])
 
+    def test_a_script_that_takes_options_gets_them_again_as_a_worker(self):
+        self.binary("path")
+        (self.folder / "agent.py").write_text(f"import sys\ndel sys.argv[1:3]\n{AGENT}")
+        typed = ["--model", "it's big", "--name", "A"]
+        for program in [["agent.py"], ["-X", "utf8", "-m", "agent"]]:
+            with self.subTest(program):
+                _, _, _, worker, *flags = self.run_python(*program, *typed).stdout.splitlines()
+                self.assertEqual((shlex.split(worker)[-4:], flags), (typed, ["--name", "A"]))
+
+    def test_a_package_is_found_from_another_folder(self):
+        # This binary runs the worker's command in another folder, as `--dir` does.
+        Path(self.binary("path")).write_text('#!/bin/sh\ncd venv\nexport MARK=1\neval "exec $3"\n')
+        (self.folder / "pkg").mkdir()
+        (self.folder / "pkg/__main__.py").write_text(
+            f"import os\nif 'MARK' in os.environ: raise SystemExit('found')\n{AGENT}"
+        )
+        self.assertEqual(self.run_python("-m", "pkg").stderr, "found\n")
+
+    def test_a_spawned_process_asks_for_the_main_guard(self):
+        (self.folder / "agent.py").write_text(
+            "import multiprocessing\n"
+            "if __name__ == '__main__':\n"
+            "    child = multiprocessing.get_context('spawn').Process(target=print)\n"
+            "    child.start()\n"
+            "    raise SystemExit(child.join())\n" + AGENT
+        )
+        self.assertIn('under `if __name__ == "__main__":`', self.run_python("agent.py").stderr)
+
     def test_each_failure_says_what_to_do(self):
         named = self.binary("named")
         for ran, words in [
@@ -76,6 +105,14 @@ class ByHand(unittest.TestCase):
 
 
 class BadArguments(unittest.TestCase):
+    def test_a_running_event_loop_is_named(self):
+        async def main():
+            # Without the check, this agent raises another error, and so starts no server.
+            serve("shout")
+
+        with self.assertRaisesRegex(RuntimeError, "its own event loop"):
+            asyncio.run(main())
+
     def test_each_is_named(self):
         async def generator(request, work):
             yield "chunk"

@@ -4,9 +4,11 @@ import os
 import shlex
 import shutil
 import signal
+import site
 import subprocess
 import sys
 import sysconfig
+from pathlib import Path
 from typing import NoReturn
 
 
@@ -39,13 +41,38 @@ def _find_binary() -> str:
 def _own_command() -> list[str]:
     main = sys.modules["__main__"]
     if main.__spec__ and main.__spec__.name != "__main__":
-        return [sys.executable, "-m", main.__spec__.name]
+        module = main.__spec__.name
+        _keep_importable(module, main.__spec__.origin)
+        typed = module.removesuffix(".__main__")
+        return [sys.executable, "-m", module, *_worker_arguments(module, typed, f"-m{typed}")]
     # In a zip file or a folder, the program is what holds __main__.py.
     script = getattr(main, "__file__", "")
     program = os.path.dirname(script) if main.__spec__ else script
     if not os.path.exists(program):
         sys.exit("serve() runs its script again as a worker, so call it from a file")
-    return [sys.executable, program]
+    return [sys.executable, program, *_worker_arguments(sys.argv[0])]
+
+
+def _keep_importable(module: str, file: str | None) -> None:
+    """`python -m` looks in the current folder, and `--dir` gives the worker another."""
+    if file is None:
+        return
+    root = str(Path(file).parents[module.count(".")])
+    if root not in site.getsitepackages():
+        earlier = os.environ.get("PYTHONPATH")
+        os.environ["PYTHONPATH"] = f"{root}{os.pathsep}{earlier}" if earlier else root
+
+
+def _worker_arguments(*program_names: str) -> list[str]:
+    """The arguments as they were typed, if the script took options of its own out of them.
+
+    Otherwise they are all the server's. They may hold its secrets, so the worker gets none.
+    """
+    for index, word in enumerate(sys.orig_argv[1:], start=1):
+        if word in program_names:
+            typed = sys.orig_argv[index + 1 :]
+            return [] if typed == sys.argv[1:] else typed
+    return []
 
 
 def _quote_for_cmd(words: list[str]) -> str:

@@ -1,5 +1,6 @@
 """The library's entry point."""
 
+import asyncio
 import os
 import sys
 from collections.abc import Mapping
@@ -23,6 +24,7 @@ def serve(
     Under `a2akit serve --worker`, this process is the worker. Run by hand, it becomes
     `a2akit serve`, with this script as the worker and the script's arguments as the flags.
     """
+    _check_call_site()
     runner = runner_for(agent)
     fields = _card_fields(card) | without_none({"name": name, "description": description})
     # It is removed, so that an agent which this one starts does not take itself for a worker.
@@ -30,6 +32,23 @@ def serve(
         become_server()
     run_worker(runner, fields)
     sys.exit(0)
+
+
+def _check_call_site() -> None:
+    # A process that multiprocessing spawns imports the script again, under this name.
+    if getattr(sys.modules.get("__mp_main__"), "__name__", None) == "__mp_main__":
+        raise RuntimeError(
+            "multiprocessing ran this script again in a new process; "
+            'put serve() under `if __name__ == "__main__":`'
+        )
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return
+    raise RuntimeError(
+        "serve() runs its own event loop, so call it outside any `async def`; "
+        "do async set-up in the handler, on its first call"
+    )
 
 
 def _card_fields(card: object) -> Json:
