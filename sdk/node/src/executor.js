@@ -17,7 +17,10 @@ import { Work } from "./work.js";
 export function cardToJson(card) {
   const extensions = card.capabilities?.extensions ?? [];
   const capabilities = extensions.length > 0 ? { extensions } : undefined;
-  const kept = { ...card, capabilities, supportedInterfaces: [], signatures: [] };
+  const modes = card.defaultInputModes ?? [];
+  // a2akit refuses a part outside these modes, but the SDK's server by default takes it.
+  const defaultInputModes = modes.length === 0 || modes.includes("*/*") ? modes : [...modes, "*/*"];
+  const kept = { ...card, capabilities, defaultInputModes, supportedInterfaces: [], signatures: [] };
   return /** @type {object} */ (a2a.AgentCard.toJSON(/** @type {a2a.AgentCard} */ (kept)));
 }
 

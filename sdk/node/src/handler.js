@@ -26,7 +26,7 @@ export async function runHandler(handler, turn) {
   }
   if (typeof returned === "string") {
     // Callers look for the answer in an artifact, and many never read the status message.
-    await turn.write({ text: returned, last: true });
+    await turn.writeText(returned, { last: true });
   } else if (returned !== undefined && returned !== null) {
     const wanted = "a handler returns a string, an outcome such as work.ask(…), or nothing";
     throw new TypeError(`${wanted}; got ${describe(returned)}. For data, use work.artifact(name, { data })`);

@@ -7,7 +7,7 @@ const MAY_HAVE_LARGE_INTEGER = /[:,[]\s*-?\d{16}/;
 const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
 
 /**
- * As JSON.parse, but an integer that a number would round is a bigint.
+ * As JSON.parse, but a 64-bit integer that a number would round is a bigint.
  * @param {string} json
  * @returns {any}
  */
@@ -17,7 +17,7 @@ export function parse(json) {
   const marked = json.replace(ESCAPE_QUOTE_OR_NUMBER, (token) => {
     if (token === '"') inString = !inString;
     const isLarge = !inString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
-    return isLarge ? `"${MARK}${token}"` : token;
+    return isLarge && fits64Bits(BigInt(token)) ? `"${MARK}${token}"` : token;
   });
   return JSON.parse(marked, (_, value) =>
     typeof value === "string" && value.startsWith(MARK) ? BigInt(value.slice(MARK.length)) : value,
@@ -25,7 +25,7 @@ export function parse(json) {
 }
 
 /**
- * As JSON.stringify, but it takes bigints, and its text is always valid Unicode.
+ * As JSON.stringify, but it takes 64-bit bigints, and its text is always valid Unicode.
  * @param {object} value
  */
 export function stringify(value) {
@@ -33,9 +33,23 @@ export function stringify(value) {
     return wellFormed(JSON.stringify(value));
   } catch {
     // A replacer is slow, so only a value that needs one gets it. Any other error is thrown again.
-    const marked = JSON.stringify(value, (_, it) => (typeof it === "bigint" ? `${MARK}${it}` : it));
+    const marked = JSON.stringify(value, (_, it) => (typeof it === "bigint" ? marked64Bits(it) : it));
     return wellFormed(marked.replace(MARKED, "$1"));
   }
+}
+
+/**
+ * The server rounds any other integer to a float.
+ * @param {bigint} integer
+ */
+function fits64Bits(integer) {
+  return integer >= -(2n ** 63n) && integer < 2n ** 64n;
+}
+
+/** @param {bigint} integer */
+function marked64Bits(integer) {
+  if (fits64Bits(integer)) return `${MARK}${integer}`;
+  throw new RangeError(`${integer} does not fit in 64 bits, so the server would round it; send it as a string`);
 }
 
 /**

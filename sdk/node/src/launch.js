@@ -4,10 +4,13 @@ import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
 import { isAbsolute } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 
 const WINDOWS = process.platform === "win32";
 /** @type {NodeJS.Signals[]} */
 const PASSED_ON = ["SIGINT", "SIGTERM", "SIGHUP"];
+/** The arguments before the script could take its own options out of them. */
+const TYPED = process.argv.slice(2);
 
 /** Passes the script's arguments and signals to the server, and exits as the server does. */
 export function launch() {
@@ -15,7 +18,9 @@ export function launch() {
   if (script === undefined || !isAbsolute(script)) {
     throw new Error("serve() must be called from a script file, which the server runs again as its worker");
   }
-  const command = [node, ...process.execArgv, script].map(quote).join(" ");
+  // If the script took none, they are all the server's. They may hold its secrets, so the worker gets none.
+  const workerArguments = isDeepStrictEqual(flags, TYPED) ? [] : TYPED;
+  const command = [node, ...process.execArgv, script, ...workerArguments].map(quote).join(" ");
   const binary = process.env.A2AKIT_BINARY || packagedBinary(script) || "a2akit";
   // Two signals stop the server with no drain. In a process group of its own it gets a terminal's
   // Ctrl-C only once, from here. On Windows the console tells it, and it ends with this process.

@@ -31,6 +31,8 @@ const STATES = {
   refuse: "FAILED",
 };
 
+const MAX_DEPTH = 30;
+
 /** The record of one turn. */
 export class Recording {
   #task;
@@ -55,6 +57,7 @@ export class Recording {
    * @param {Record<string, any>} line
    */
   apply(key, line) {
+    if (nestsTooDeep(line)) throw new RangeError(`data or metadata nests deeper than the limit of ${MAX_DEPTH} levels`);
     const value = line[key];
     if (key in STATES) {
       this.#end(key, line);
@@ -124,4 +127,22 @@ export function addMessage(task, role, parts) {
 /** @param {WirePart[]} parts */
 function textOf(parts) {
   return parts.map((it) => it.text ?? "").join("");
+}
+
+/**
+ * Whether the server would refuse any data or metadata in this piece of a line.
+ * @param {unknown} value
+ * @returns {boolean}
+ */
+function nestsTooDeep(value) {
+  if (typeof value !== "object" || value === null) return false;
+  return Object.entries(value).some(([key, inner]) =>
+    ["data", "metadata", "taskMetadata"].includes(key) ? depth(inner) > MAX_DEPTH : nestsTooDeep(inner),
+  );
+}
+
+/** @param {unknown} value @returns {number} */
+function depth(value) {
+  if (typeof value !== "object" || value === null) return 0;
+  return 1 + Object.values(value).reduce((most, inner) => Math.max(most, depth(inner)), 0);
 }

@@ -27,6 +27,7 @@ export class Relay {
   /** The artifacts that exist, since the SDK lets an append create one. */
   #artifactIds;
   #published = false;
+  #warned = false;
   /**
    * A status that ends the turn only if no other follows it. The SDK goes on after AUTH_REQUIRED,
    * and after any `task` event: a follow-up begins with one that has the paused status.
@@ -44,6 +45,11 @@ export class Relay {
 
   /** @param {AgentExecutionEvent} event */
   publish(event) {
+    // After a cancel, late events are usual: `cancelTask` itself publishes one.
+    if (this.#turn.hasEnding && !this.#turn.stopped && !this.#warned) {
+      this.#warned = true;
+      console.error(`dropped an event that the executor published after task ${this.#turn.run.taskId} had ended or paused`);
+    }
     this.#whileOpen(() => {
       this.#published = true;
       if (event.kind === "message") this.#turn.end({ reply: toWords(event.data) });

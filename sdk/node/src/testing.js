@@ -123,10 +123,12 @@ export class Conversation {
     this.#open = undefined;
     try {
       await runHandler(this.#handler, turn);
+    } catch (error) {
+      // Throwing is the usual way for canceled code to stop.
+      if (!turn.stopped) throw error;
     } finally {
       signal?.removeEventListener("abort", cancel);
     }
-    turn.signal.throwIfAborted();
 
     const result = /** @type {Result} */ (recording.result);
     if (OPEN_STATES.includes(result.state ?? "")) {

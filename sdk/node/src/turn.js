@@ -12,7 +12,19 @@ import { stringify } from "./json.js";
 const MAX_LINE_BYTES = 32 << 20;
 /** How much may wait for credit. Only code that does not await its writes comes near it. */
 const MAX_BACKLOG_BYTES = 64 << 20;
+const MAX_SAVED_BYTES = 1 << 20;
 const WRITTEN = Promise.resolve();
+
+/** The errors with which turns that are over reject their updates. @type {WeakSet<Error>} */
+const turnOverErrors = new WeakSet();
+
+/**
+ * Whether an error says only that a turn is over. Node's own AbortError has that as its cause.
+ * @param {unknown} error
+ */
+export function isTurnOver(error) {
+  return error instanceof Error && (turnOverErrors.has(error) || turnOverErrors.has(/** @type {Error} */ (error.cause)));
+}
 
 /**
  * Where a turn's lines go.
@@ -39,6 +51,10 @@ export class Turn {
   #drained;
   /** @type {Deferred<any>[]} */
   #fetches = [];
+  /** The first half of a surrogate pair, with which the last chunk of text ended. */
+  #halfCharacter = "";
+  /** @type {Error | undefined} */
+  #endedError;
 
   /** @param {number} id @param {Run} run @param {Link} link */
   constructor(id, run, link) {
@@ -70,6 +86,7 @@ export class Turn {
     if (this.hasEnding) return rejection(this.#whyOver());
     const line = this.#encode(fields);
     const bytes = checkedLength(line);
+    if (bytes > MAX_SAVED_BYTES) checkSaved(fields);
     if (this.#credit > 0 && this.#backlog.length === 0) {
       this.#credit -= bytes;
       this.#link.send(line);
@@ -80,6 +97,18 @@ export class Turn {
     this.#backlogBytes += bytes;
     this.#drained ??= new Deferred();
     return this.#drained.promise;
+  }
+
+  /**
+   * Half an emoji is not UTF-8, so it waits for the next chunk.
+   * @param {string} chunk
+   * @param {{last?: boolean}} options
+   */
+  writeText(chunk, { last }) {
+    const text = this.#halfCharacter + chunk;
+    const isCut = !last && /[\ud800-\udbff]/.test(text.slice(-1));
+    this.#halfCharacter = isCut ? text.slice(-1) : "";
+    return this.write({ text: isCut ? text.slice(0, -1) : text, last });
   }
 
   /**
@@ -102,7 +131,8 @@ export class Turn {
     if (this.hasEnding) return;
     const line = this.#encode(fields);
     checkedLength(line);
-    this.#ending = line;
+    if (this.#halfCharacter) this.writeText("", { last: true });
+    this.#ending ??= line;
     if (this.#backlog.length === 0) this.#sendEnding();
   }
 
@@ -143,6 +173,7 @@ export class Turn {
   #stop(reason, ending) {
     if (this.#ended) return;
     this.#stopReason = reason;
+    turnOverErrors.add(reason);
     this.#ending = this.#encode(ending);
     this.#backlog = [];
     this.#drained?.reject(reason);
@@ -159,7 +190,10 @@ export class Turn {
   }
 
   #whyOver() {
-    return this.#stopReason ?? new Error("the turn has ended, so its `work` can no longer be used");
+    if (this.#stopReason) return this.#stopReason;
+    this.#endedError ??= new Error(`the turn has ended, so its \`work\` can no longer be used (task ${this.run.taskId})`);
+    turnOverErrors.add(this.#endedError);
+    return this.#endedError;
   }
 
   /** @param {object} fields */
@@ -178,6 +212,13 @@ function checkedLength(line) {
     throw new RangeError(`one update has ${bytes} bytes of JSON, and the limit is 32 MiB; send it in chunks`);
   }
   return bytes;
+}
+
+/** @param {{save?: unknown, saveContext?: unknown}} fields */
+function checkSaved({ save, saveContext }) {
+  const state = save ?? saveContext;
+  const bytes = state ? Buffer.byteLength(stringify(state)) : 0;
+  if (bytes > MAX_SAVED_BYTES) throw new RangeError(`this saved state has ${bytes} bytes of JSON, and the limit is 1 MiB`);
 }
 
 /**

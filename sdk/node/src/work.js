@@ -56,7 +56,7 @@ export class Work {
    */
   text(chunk, { last } = {}) {
     if (typeof chunk !== "string") throw new TypeError(`work.text takes a string; got ${describe(chunk)}`);
-    return this.#turn.write({ text: chunk, last });
+    return this.#turn.writeText(chunk, { last });
   }
 
   /**
@@ -216,10 +216,12 @@ function checkedName(name) {
 }
 
 /**
- * NaN would be written as null, and leave the task waiting with no timer.
+ * NaN would be written as null, and leave the task waiting with no timer. A deadline that has
+ * passed gives a negative delay, which means at once.
  * @param {number | undefined} seconds
  */
 function checkedSeconds(seconds) {
-  if (seconds === undefined || (Number.isFinite(seconds) && seconds >= 0)) return seconds;
-  throw new RangeError(`wakeAfterSeconds is a number, 0 or more; got ${describe(seconds)}`);
+  if (seconds === undefined) return undefined;
+  if (Number.isFinite(seconds)) return Math.max(seconds, 0);
+  throw new RangeError(`wakeAfterSeconds is a finite number; got ${describe(seconds)}`);
 }

@@ -1,7 +1,7 @@
 // Speaks the worker protocol on stdin and stdout.
 
 import { endWithError } from "./handler.js";
-import { Turn } from "./turn.js";
+import { isTurnOver, Turn } from "./turn.js";
 
 /** @import { Link } from "./turn.js" */
 
@@ -16,6 +16,7 @@ const PROTOCOL = 1;
  */
 export function runWorker({ runTurn, card, parse }) {
   const send = batched(takeStdout());
+  surviveLateUpdates();
   /** @type {Map<number, Turn>} */
   const turns = new Map();
   /** @type {Link} */
@@ -46,6 +47,26 @@ export function runWorker({ runTurn, card, parse }) {
   // The empty line ends any half line that was printed while the agent loaded.
   send("");
   send(JSON.stringify({ ready: { protocol: PROTOCOL, card } }));
+}
+
+/**
+ * A timer or a listener may use `work` after its turn is over, with nothing to catch the rejection.
+ * Node would end the process for that, and every other turn with it.
+ */
+function surviveLateUpdates() {
+  const logged = new WeakSet();
+  process.on("unhandledRejection", (reason) => {
+    if (!isTurnOver(reason)) {
+      // Any listener turns off Node's default, so it is restored unless the agent has its own.
+      if (process.listenerCount("unhandledRejection") === 1) throw reason;
+      return;
+    }
+    const error = /** @type {Error} */ (reason);
+    // A cancel is no mistake of the handler's, and a timer would repeat any other without end.
+    if (error.name === "AbortError" || logged.has(error)) return;
+    logged.add(error);
+    console.error("an update was dropped:", error);
+  });
 }
 
 /**

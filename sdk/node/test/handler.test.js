@@ -92,11 +92,36 @@ test("the caller and the call are in the request", async () => {
   assert.deepEqual(JSON.parse(text), ["ada", [], { a: 1 }, { traceparent: "t" }]);
 });
 
-test("aborting a send aborts the handler's signal", async () => {
+test("aborting a send aborts the handler's signal, and cancels the task", async () => {
   const abort = new AbortController();
   const sent = run((_, work) => sleep(60_000, null, { signal: work.signal }), "hi", { signal: abort.signal });
   abort.abort();
-  await assert.rejects(sent, { name: "AbortError" });
+  assert.equal((await sent).state, "CANCELED");
+});
+
+test("a negative delay means at once", async () => {
+  assert.equal((await run((_, work) => work.wait(null, { wakeAfterSeconds: -5 }))).wakeAfterSeconds, 0);
+});
+
+test("an emoji that is split over two chunks is whole, and a half that stays alone is U+FFFD", async () => {
+  const spell = async (request, work) => {
+    for (const unit of request.text.split("")) await work.text(unit);
+  };
+  assert.equal((await run(spell, "a😀b\ud83d")).text, "a😀b\ufffd");
+});
+
+test("the server's limits hold to the last unit", async () => {
+  const nested = (depth) => JSON.parse("[".repeat(depth) + "]".repeat(depth));
+  const limits = [
+    [(work, size) => work.save("x".repeat(size)), (1 << 20) - 2, /1 MiB/],
+    [(work, size) => work.saveContext("é".repeat(size)), (1 << 19) - 1, /1 MiB/],
+    [(work, depth) => work.artifact("a", { data: nested(depth) }), 30, /30 levels/],
+    [(work, depth) => work.setMetadata({ key: nested(depth) }), 29, /30 levels/],
+  ];
+  for (const [write, most, error] of limits) {
+    assert.equal((await run((_, work) => write(work, most))).state, "COMPLETED");
+    await assert.rejects(run((_, work) => write(work, most + 1)), error);
+  }
 });
 
 test("a mistake gets an error that names it", async () => {

@@ -5,9 +5,9 @@ import { test } from "node:test";
 import { parse, stringify } from "../src/json.js";
 
 test("only an integer that would be rounded is a bigint, and it is written back whole", () => {
-  const json = '{"a":[9007199254740993,-18446744073709551615,9007199254740991,1e+30,0.12345678901234566]}';
+  const json = '{"a":[9007199254740993,18446744073709551615,9007199254740991,1e+30,0.12345678901234566]}';
   const value = parse(json);
-  assert.deepEqual(value.a, [9007199254740993n, -18446744073709551615n, 9007199254740991, 1e30, 0.12345678901234566]);
+  assert.deepEqual(value.a, [9007199254740993n, 18446744073709551615n, 9007199254740991, 1e30, 0.12345678901234566]);
   assert.equal(stringify(value), json);
 });
 
@@ -25,4 +25,9 @@ test("a cycle is still an error", () => {
   const cycle = {};
   cycle.self = cycle;
   assert.throws(() => stringify(cycle), /circular/);
+});
+
+test("an integer outside 64 bits is not written, and is read as the server rounds it", () => {
+  assert.deepEqual(parse(stringify([-(2n ** 63n), 1e20])), [-(2n ** 63n), 1e20]);
+  for (const integer of [2n ** 64n, -(2n ** 63n) - 1n]) assert.throws(() => stringify([integer]), /64 bits/);
 });

@@ -48,6 +48,14 @@ test("arguments and signals are passed on, and the exit code is passed back", as
   assert.deepEqual(await run.closed, [7, null]);
 });
 
+test("a script that takes options gets them again as a worker", async (context) => {
+  const source = `import { serve } from ${LIBRARY}; process.argv.splice(2, 2); serve(() => {});`;
+  const script = write(join(root, "options/agent.mjs"), source);
+  const run = await launch(context, [script, "--model", "a b", "--name", "A"], { A2AKIT_BINARY: binaryIn("named") });
+  assert.ok(run.argv[3].endsWith("agent.mjs' '--model' 'a b' '--name' 'A'"), run.argv[3]);
+  assert.deepEqual(run.argv.slice(4), ["--name", "A"]);
+});
+
 test("the server stops when the script is killed", async (context) => {
   const run = await launch(context, [agentIn("plain")], { A2AKIT_BINARY: binaryIn("named") });
   run.child.kill("SIGKILL");

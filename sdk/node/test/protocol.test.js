@@ -73,3 +73,22 @@ test("the end of stdin cancels the turns, and ends the process", async (context)
   assert.deepEqual(await worker.closed, [0, null]);
   assert.match(worker.log, /saw the cancel/);
 });
+
+test("a timer that writes after a cancel or an ending does not end the worker", async (context) => {
+  const worker = await startWorker(context);
+  worker.begin(1, "ticking");
+  await worker.line(1, "text");
+  worker.write({ turn: 1, cancel: {} });
+  worker.begin(2, "ticking and return");
+  await until(() => worker.log.match(/ticked on/g)?.length === 2);
+  worker.begin(3, "shout");
+  assert.equal((await worker.line(3, "text")).text, "SHOUT");
+  assert.equal(worker.log.match(/an update was dropped/g).length, 1);
+});
+
+test("any other unhandled rejection ends the worker, as Node's default does", async (context) => {
+  const worker = await startWorker(context);
+  worker.begin(1, "stray");
+  assert.deepEqual(await worker.closed, [1, null]);
+  assert.match(worker.log, /a stray rejection/);
+});

@@ -77,3 +77,14 @@ test("a burst of many times the credit arrives whole, and returning completes th
   assert.equal(task.status.state, "TASK_STATE_COMPLETED");
   assert.ok(textOf(...task.artifacts) === FLOOD);
 });
+
+test("an event after execute has returned is logged", async () => {
+  const { task } = await agent.send("late");
+  await until(() => agent.run.log.includes(`published after task ${task.id} had ended`));
+  assert.equal((await agent.call("GetTask", { id: task.id })).artifacts, undefined);
+});
+
+test("a part outside the card's input modes reaches the executor", async () => {
+  const { task } = await agent.send("", { parts: [{ text: "story" }, { data: { a: 1 } }] });
+  assert.equal(task.status.state, "TASK_STATE_COMPLETED");
+});

@@ -53,6 +53,8 @@ class Executor {
     } else if (behaviour === "auth, and go on") {
       status("TASK_STATE_AUTH_REQUIRED", "Sign in");
       await new Promise((resolve) => this.#running.set(taskId, resolve));
+    } else if (behaviour === "late") {
+      setTimeout(() => chunk("lost"), 10);
     } else if (behaviour === "boom") {
       throw new Error("the secret cause");
     } else if (behaviour === "bad event") {

@@ -22,6 +22,17 @@ const behaviours = {
     work.text("nothing awaits this");
     console.log("saw the cancel");
   },
+  async ticking(request, work) {
+    let late = 0;
+    setInterval(async () => {
+      if ((work.signal.aborted || request.text.endsWith("return")) && ++late === 3) console.log("ticked on");
+      await work.text("x");
+    }, 5);
+    if (!request.text.endsWith("return")) await once(work.signal, "abort");
+  },
+  stray() {
+    Promise.reject(new Error("a stray rejection"));
+  },
   async flood(_, work) {
     for (let index = 0; index < 3000; index++) await work.text(`${index}`.padEnd(1000));
   },
