@@ -7,6 +7,7 @@ import signal
 import subprocess
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hosts import AGENTS, PATIENCE_SECONDS, REPOSITORY, Server, state, text, wait_until
@@ -75,6 +76,41 @@ class Examples(unittest.TestCase):
         self.kill_the_worker()
         second = server.send("3", context=first["contextId"])["message"]
         self.assertEqual(text(second), "5, after 1 messages")
+
+    def test_turns_of_one_context_overlap_and_one_save_wins(self):
+        server = self.run_script(
+            "import threading, a2akit_worker\n"
+            "both_have_read = threading.Barrier(2)\n"
+            "def add(request, work):\n"
+            "    seen = work.saved_context() or ''\n"
+            "    if request.text != 'read':\n"
+            "        both_have_read.wait()\n"
+            "        work.save_context(seen + request.text)\n"
+            "    return work.reply(f'[{seen}]')\n"
+            "a2akit_worker.serve(add)\n"
+        )
+
+        def send(words):
+            return text(server.send(words, context="shared")["message"])
+
+        with ThreadPoolExecutor() as threads:
+            self.assertEqual(list(threads.map(send, "ab")), ["[]", "[]"])
+        self.assertIn(send("read"), ["[a]", "[b]"])
+
+    def test_text_and_append_make_artifacts_of_their_own(self):
+        server = self.run_script(
+            "import a2akit_worker\n"
+            "def write(request, work):\n"
+            "    work.text('a', last=True)\n"
+            "    work.artifact('output', 'b')\n"
+            "    work.append('unknown', 'c')\n"
+            "a2akit_worker.serve(write)\n"
+        )
+        artifacts = server.send("go")["task"]["artifacts"]
+        self.assertEqual(
+            [(artifact.get("name"), text(artifact)) for artifact in artifacts],
+            [("output", "a"), ("output", "b"), (None, "c")],
+        )
 
     def test_remind(self):
         task = self.serve("remind").send("0.1")["task"]
