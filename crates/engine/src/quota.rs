@@ -8,9 +8,13 @@ use std::time::{Duration, Instant};
 use a2akit_core::{Answer, Caller, Error, ErrorKind, Operation, Result};
 use futures_util::StreamExt;
 use parking_lot::Mutex;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::Agent;
 use crate::run::Admission;
+
+/// How many of one caller's queued turns stand in the line for slots. The rest wait behind those.
+const TURNS_IN_LINE: usize = 16;
 
 /// The limits on each caller of an agent, on one replica. Anonymous callers count as one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,12 +50,19 @@ struct Named {
     sweep_at: usize,
 }
 
-#[derive(Default)]
 struct Usage {
     /// By [`Kind`].
     held: [AtomicUsize; 2],
     /// When the requests so far will have been paid off, at the steady rate.
     paid_at: Mutex<Option<Instant>>,
+    in_line: Semaphore,
+}
+
+impl Default for Usage {
+    fn default() -> Self {
+        let in_line = Semaphore::new(TURNS_IN_LINE);
+        Self { held: Default::default(), paid_at: Mutex::default(), in_line }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -135,6 +146,17 @@ pub(crate) fn counted(answer: Answer, held: Option<Counted>) -> Answer {
             Answer::Stream(Box::pin(events.inspect(move |_| _ = &held)))
         }
         (answer, _) => answer,
+    }
+}
+
+impl Counted {
+    /// How many of this kind its caller holds, this one included.
+    pub(crate) fn count(&self) -> usize {
+        self.0.held[self.1 as usize].load(Ordering::Relaxed)
+    }
+
+    pub(crate) async fn join_line(&self) -> Option<SemaphorePermit<'_>> {
+        self.0.in_line.acquire().await.ok()
     }
 }
 

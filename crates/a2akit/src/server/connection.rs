@@ -10,7 +10,7 @@ use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use futures_util::TryFutureExt;
 use futures_util::future::{Either, ready};
-use http::{Request, StatusCode, Version, header};
+use http::{HeaderMap, Request, StatusCode, Version, header};
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
@@ -35,6 +35,10 @@ const STREAMS_PER_CONNECTION: u32 = 16_384;
 const STREAM_BYTES: u64 = 4 << 10;
 /// The most that HTTP/1.1 buffers each way, and so the longest head. hyper's default is 408 KiB.
 const HTTP1_BUFFER_BYTES: usize = 64 << 10;
+/// What the kernel may hold unsent. By default that is megabytes, and a write waits until a third
+/// have gone, so a slow reader would look like a stalled one.
+#[cfg(target_os = "linux")]
+const UNSENT_BYTES: u32 = 256 << 10;
 
 pub(super) struct Connections {
     pub(super) app: App,
@@ -92,6 +96,8 @@ impl Connections {
 
     async fn secure_and_speak(&self, stream: TcpStream, mut peer: Peer, activity: &Arc<Activity>) {
         _ = stream.set_nodelay(true);
+        #[cfg(target_os = "linux")]
+        let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(UNSENT_BYTES);
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(self.limits.stall_timeout));
         let stream = Box::pin(stream);
@@ -188,7 +194,7 @@ impl Connections {
             request.extensions_mut().insert(account.clone());
             Either::Left(self.app.route(request.headers()).clone().oneshot(request))
         } else {
-            Either::Right(ready(Ok(too_many_streams())))
+            Either::Right(ready(Ok(too_many_streams(request.headers()))))
         };
         let exchange = Exchange::new(charge.unwrap_or_default());
         activity.begin(&exchange);
@@ -200,7 +206,17 @@ impl Connections {
 }
 
 /// It has no body, since an unread one would keep the stream open.
-fn too_many_streams() -> Response {
+fn too_many_streams(request: &HeaderMap) -> Response {
+    let content_type = request.get(header::CONTENT_TYPE);
+    if content_type.is_some_and(|it| it.as_bytes().starts_with(b"application/grpc")) {
+        let resource_exhausted = [
+            ("content-type", "application/grpc"),
+            ("grpc-status", "8"),
+            ("grpc-message", "this connection has too many open streams"),
+            ("retry-after", "1"),
+        ];
+        return (resource_exhausted, Body::empty()).into_response();
+    }
     (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")], Body::empty()).into_response()
 }
 

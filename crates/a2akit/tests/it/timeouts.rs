@@ -85,6 +85,22 @@ async fn a_slow_reader_is_not_a_stalled_one() {
     assert!(length > 1 << 20);
 }
 
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn nor_is_one_on_http1_whose_reply_fills_the_kernels_buffers() {
+    let patience = Duration::from_secs(3);
+    let (server, _) = serve_with(|limits| limits.stall_timeout = patience).await;
+    let id = paused_task(&server, LARGE).await;
+    let mut socket = Raw::read(Binding::Rest, "GetTask", &id).on_http1(&server).await;
+    let mut piece = vec![0; 32 << 10];
+    for count in 0..LARGE / piece.len() {
+        socket.read_exact(&mut piece).await.unwrap();
+        if count < 48 {
+            tokio::time::sleep(patience / 32).await;
+        }
+    }
+}
+
 #[tokio::test]
 async fn an_idle_connection_is_closed() {
     let (server, _) = serve_with(|limits| limits.idle_timeout = Duration::from_secs(1)).await;

@@ -215,6 +215,8 @@ async fn the_streams_of_an_http2_connection_are_charged_to_it() {
     let missing = Raw::read(Binding::Rest, "GetTask", "none");
     let refused = greedy.send(&missing).await;
     assert_eq!((refused.status().as_u16(), &refused.headers()["retry-after"]), (429, &1.into()));
+    let refused = greedy.send(&Raw::read(Binding::Grpc, "GetTask", "none")).await;
+    assert_eq!((refused.status().as_u16(), &refused.headers()["grpc-status"]), (200, &8.into()));
 
     let mut answer = [0; 12];
     missing.on_http1(&server).await.read_exact(&mut answer).await.unwrap();

@@ -41,7 +41,7 @@ async fn each_flag_of_size_acts() {
         (["--max-memory", "4194304"], "allows a caller 1048576"),
         (["--max-request-bytes", "9000"], "9000 bytes"),
         (["--max-request-values", "900"], "900 values"),
-        (["--max-task-bytes", "9000"], "9000 bytes"),
+        (["--max-task-bytes", "9kB"], "9000 bytes"),
     ] {
         let server = demo_server(&flags).await;
         for &binding in Binding::ALL {

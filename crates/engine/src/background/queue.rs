@@ -132,7 +132,9 @@ impl Taker {
         let capacity = &agent.0.capacity;
         let mut slots = Vec::from_iter(tokio::time::timeout(SLOT_WAIT, capacity.slot()).await.ok());
         self.passed_over.retain(|_, since| since.elapsed() < PASS_OVER);
-        let limit = BATCH + self.passed_over.len().min(MOST_PASSED_OVER);
+        // With no slot to give, only the age of the oldest turn is wanted.
+        let passed_over = self.passed_over.len().min(MOST_PASSED_OVER);
+        let limit = if slots.is_empty() { 1 } else { BATCH + passed_over };
         let asked_at = Instant::now();
         let queued = queue.queued(&self.tenant, limit).await?;
         let oldest = queued.first().map(|(_, head)| head.updated);

@@ -218,7 +218,7 @@ impl Waiter {
                 biased;
                 () = self.canceled.cancelled() => return,
                 () = self.engine.stopped.cancelled() => break,
-                slot = self.ticket.agent.0.capacity.slot() => slot,
+                slot = self.ticket.agent.0.capacity.slot_for(&self.ticket.place) => slot,
             };
             self.ticket.place.permit = None;
             slot.caller.clone_from(&self.ticket.place.caller);

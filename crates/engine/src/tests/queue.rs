@@ -142,3 +142,20 @@ async fn an_observer_hears_of_endings_depths_reruns_and_the_push_backlog() {
     }
     assert_eq!(heard.iter().filter(|it| *it == "ended Completed").count(), 5);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_caller_who_fills_the_queue_neither_locks_out_another_nor_goes_first_with_it_all() {
+    let engine = replica(agent(script).concurrency(1, 160), &Link::to(&Arc::default()));
+    let [alice, bob] = ["alice", "bob"].map(|subject| Sender::of(&engine).subject(subject));
+    for _ in 0..=160 {
+        alice.submit("work 10").await;
+    }
+    assert_eq!(alice.try_submit("work").await.unwrap_err().kind(), ErrorKind::RateLimited);
+    let first = bob.submit("work").await;
+    for _ in 0..3 {
+        bob.submit("work").await;
+    }
+    assert_eq!(bob.try_submit("work").await.unwrap_err().kind(), ErrorKind::RateLimited);
+    pass(18.0 * 10.0).await;
+    assert_eq!(bob.state(&first).await, Completed);
+}

@@ -3,7 +3,7 @@
 import json
 import os
 import queue
-import subprocess
+import subprocess  # noqa: F401 - for the code that tests send
 import sys
 import threading
 import time
