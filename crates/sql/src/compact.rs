@@ -12,8 +12,9 @@ use futures_util::future::try_join_all;
 use crate::batch::Batcher;
 use crate::content::Wanted;
 use crate::database::Database;
-use crate::db::{self, Fault, blob};
+use crate::db::{self, Fault, blob, int, scalar};
 use crate::digest::key_digest;
+use crate::layout::FOLDED_BYTES;
 use crate::task_row::{KEY, read_key};
 use crate::tasks;
 use crate::turns::Party;
@@ -79,11 +80,23 @@ async fn compact(
     writes.ask(key, bytes, || Ok(Write::new(key, Action::Compaction(compaction)))).await.map(drop)
 }
 
+/// `None` if the task is gone, or if folding it would hold too much.
 async fn fold(database: &Database, key: &TaskKey) -> db::Result<Option<Compaction>> {
     let wanted = Wanted { messages: 0, artifacts: true, progress: false };
+    if stored_bytes(database, key, wanted).await? > FOLDED_BYTES {
+        return Ok(None);
+    }
     let Some(stored) = tasks::load(database, key, wanted).await? else { return Ok(None) };
     let artifacts = serde_json::to_vec(&stored.task.artifacts)?;
     Ok(Some(Compaction { sequence: stored.head.sequence, artifacts }))
+}
+
+async fn stored_bytes(database: &Database, key: &TaskKey, wanted: Wanted) -> db::Result<u64> {
+    let size = wanted.size("$2");
+    let sql = format!("SELECT CAST({size} AS BIGINT) FROM a2akit_tasks WHERE key_digest = $1");
+    let task = key_digest(key);
+    let values = [blob(&task), int(wanted.messages)];
+    Ok(scalar(&database.readers.query(Party::STORE, &sql, &values).await?)?.cast_unsigned())
 }
 
 /// Gives up on a task, which would otherwise be in every round.

@@ -11,6 +11,8 @@
 //! A reader takes the parts that it wants, and folds onto them the log that they do not cover. A
 //! part is rewritten only once that log is as large as the part itself, so the bytes written stay
 //! in proportion to the log. An ending brings all parts up to date, and later the log is dropped.
+//!
+//! Artifacts of more than [`FOLDED_BYTES`] stay in the log, which is then kept as long as the task.
 
 use a2akit_engine::store::Head;
 
@@ -23,6 +25,9 @@ pub(crate) const PROGRESS: i64 = -2;
 
 /// This much of a log or a history is as quick to read as to pass over.
 pub(crate) const SMALL_BYTES: u64 = 8 << 10;
+/// The most artifacts that one record holds. Writing a record takes several copies of it, in the
+/// driver and the database, and no budget pays for those.
+pub(crate) const FOLDED_BYTES: u64 = 8 << 20;
 /// The artifacts of an unfinished task are not rewritten for less log than this.
 const WORTH_FOLDING_BYTES: u64 = 64 << 10;
 /// What it costs the reader of an outline to pass over a record that holds only artifacts.
@@ -94,6 +99,13 @@ impl Layout {
 
     pub(crate) fn artifacts_are_due(&self) -> bool {
         self.unfolded_bytes > self.artifact_bytes.max(WORTH_FOLDING_BYTES)
+    }
+
+    /// Notes that the artifacts were too large to write. They are next due after as much log again.
+    pub(crate) fn leave_unfolded(&mut self) {
+        self.artifact_bytes = FOLDED_BYTES;
+        self.unfolded_bytes = 0;
+        self.needs_compaction = false;
     }
 
     /// Notes that the artifacts have been written as they were after `sequence` entries.

@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use a2akit_core::Task;
 use a2akit_engine::store::{Entry, Head};
 
+use super::capped;
 use super::request::{Compaction, EncodedCommit, Write};
 use crate::db::Result;
-use crate::layout::SMALL_BYTES;
+use crate::layout::{FOLDED_BYTES, SMALL_BYTES};
 use crate::task_row::TaskRow;
 
 /// A write that may go ahead.
@@ -79,15 +80,27 @@ impl<'a> Change<'a> {
         let between_turns = head.lease.is_none() || self.snapshot().is_some();
         if ends || (between_turns && self.new.layout.artifacts_are_due()) {
             match self.snapshot().filter(|_| *room > 0) {
-                Some(task) => {
-                    let artifacts = serde_json::to_vec(&task.artifacts)?;
-                    *room = room.saturating_sub(artifacts.len());
-                    self.fold(head.sequence, artifacts.into());
-                }
+                Some(task) => self.fold_snapshot(task, room)?,
                 None => self.new.layout.needs_compaction = true,
             }
         }
         self.renews_outline |= self.new.layout.outline_is_due();
+        Ok(())
+    }
+
+    fn fold_snapshot(&mut self, task: &Task, room: &mut usize) -> Result<()> {
+        match capped::encode(&task.artifacts, FOLDED_BYTES)? {
+            Some(artifacts) => {
+                *room = room.saturating_sub(artifacts.len());
+                self.fold(self.new.head.sequence, artifacts.into());
+            }
+            None => {
+                // Finding that out cost as much as a record of the largest size.
+                *room = room.saturating_sub(FOLDED_BYTES as usize);
+                self.new.layout.leave_unfolded();
+                self.renews_outline = true;
+            }
+        }
         Ok(())
     }
 

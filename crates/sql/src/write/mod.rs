@@ -3,6 +3,7 @@
 //! No two transactions can deadlock, since each takes its locks in one order: tasks by their
 //! digests, then contexts, then counters. A webhook is written only under its task's lock.
 
+mod capped;
 mod change;
 mod outline;
 mod request;

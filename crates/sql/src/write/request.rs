@@ -1,7 +1,7 @@
 //! The writes that can share a transaction. Each is encoded before it joins the queue, so that no
 //! lock is held meanwhile.
 
-use a2akit_core::{Event, Weight, split};
+use a2akit_core::{ContentSize, Event, Weight, split};
 use a2akit_engine::store::{Commit, Entry, Head, Refusal, TaskKey};
 
 use crate::db::Result;
@@ -91,7 +91,9 @@ fn private_bytes(commit: &Commit) -> usize {
 
 /// About what a commit holds while it waits. Its snapshot is shared, and is not encoded yet.
 pub(crate) fn commit_weight(commit: &Commit) -> u64 {
-    let entries: u64 = commit.entries.iter().map(Entry::weight).sum();
+    // Escapes can make an entry's JSON far larger than the entry.
+    let held = |entry: &Entry| entry.weight().max(entry.event().content_size());
+    let entries: u64 = commit.entries.iter().map(held).sum();
     let webhook = commit.webhook.as_ref().map_or(0, |webhook| webhook.config.weight());
     entries + webhook + private_bytes(commit) as u64
 }

@@ -17,6 +17,7 @@ on_both!(
     ten_times_the_turns_write_ten_times_the_bytes,
     a_list_reads_only_what_it_returns,
     a_canceled_task_is_read_without_its_log,
+    large_artifacts_are_never_written_as_one_record,
 );
 
 fn quick() -> SqlOptions {
@@ -111,6 +112,35 @@ async fn a_canceled_task_is_read_without_its_log(kind: Kind) {
         .await;
     database.execute("DELETE FROM a2akit_records WHERE place > 0").await;
     assert_eq!(store.load(&author.key).await.unwrap().unwrap().task, *author.task);
+}
+
+async fn large_artifacts_are_never_written_as_one_record(kind: Kind) {
+    let database = Database::new(kind).await;
+    let mut options = quick();
+    options.retention.stalled_reader = Duration::ZERO;
+    let store = database.open(options).await;
+    // 1.5 MB as JSON.
+    let chunk = "\0".repeat(250_000);
+    for state in [TaskState::Completed, TaskState::Canceled] {
+        let mut author = Author::new("", "", &state.to_string(), "hello");
+        author.chunk("folded").status(TaskState::InputRequired, &"?".repeat(70_000));
+        author.end_turn(&store).await;
+        author.status(TaskState::Working, "").commit(&store).await;
+        for _ in 0..6 {
+            author.chunk(&chunk).commit(&store).await;
+        }
+        author.status(state, "the last word");
+        match state {
+            TaskState::Completed => author.end_turn(&store).await,
+            _ => author.commit(&store).await,
+        };
+        database.compacted().await;
+        store.sweep().await.unwrap();
+        assert!(store.load(&author.key).await.unwrap().unwrap().task == *author.task);
+    }
+    let largest = "SELECT CAST(max(length(body)) AS BIGINT) FROM a2akit_records";
+    assert!(database.number(largest).await < 2_000_000);
+    assert_eq!(database.number("SELECT count(untrimmed) FROM a2akit_tasks").await, 0);
 }
 
 /// A store on one SQLite connection, whose work is counted.
