@@ -97,6 +97,7 @@ pub(super) struct Inner {
 
 impl Account {
     pub(super) fn new(pool: Arc<Pool>, tenant: Arc<Group>) -> Self {
+        let backlog = Backlog::new(pool.limit);
         Self(Arc::new(Inner {
             pool,
             tenant,
@@ -104,7 +105,7 @@ impl Account {
             line: tokio::sync::Mutex::default(),
             turns: turns(),
             replies: SharedReplies::default(),
-            backlog: Backlog::default(),
+            backlog,
         }))
     }
 

@@ -76,6 +76,18 @@ fn what_is_forced_passes_the_budget_and_holds_back_the_rest() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_caller_reads_few_pages_at_once_and_holds_up_no_other() {
+    let budget = Budget::new(256 * MIB);
+    let [account, other] = ["a", "b"].map(|subject| budget.account("", subject));
+    let first = account.pace_page().await.unwrap();
+    let _second = account.pace_page().await.unwrap();
+    assert!(tokio::time::timeout(PATIENCE, account.pace_page()).await.is_err());
+    assert!(other.pace_page().await.is_some());
+    drop(first);
+    assert!(account.pace_page().await.is_some());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_patient_charge_gets_what_is_freed_or_gives_up() {
     let account = Budget::new(2 * MIB).account("", "");
     let first = account.charge(MIB).unwrap();

@@ -36,6 +36,8 @@ impl Op<'_> {
             limit: page_size as usize,
             artifacts: request.include_artifacts == Some(true),
         };
+        let account = self.engine.settings.budget.account(&query.tenant, &query.owner);
+        let _turn = account.pace_page().await;
         let page = match request.history_length.and_then(|length| usize::try_from(length).ok()) {
             Some(history) => self.engine.store.list_recent(&query, history).await?,
             None => self.engine.store.list(&query).await?,
