@@ -14,14 +14,32 @@ const VALUE_OVERHEAD: u64 = 16;
 /// An id of up to this length is covered by the overheads.
 const USUAL_ID: u64 = 64;
 
-/// About the length of a value's JSON.
+/// About the length of a value's JSON. Text counts with its escapes, and a file by its own bytes.
 pub trait ContentSize {
     /// In bytes.
     fn content_size(&self) -> u64;
 }
 
 fn id_size(id: &str) -> u64 {
-    (id.len() as u64).saturating_sub(USUAL_ID)
+    text_size(id).saturating_sub(USUAL_ID)
+}
+
+/// The length of a text in JSON, without its quotes.
+fn text_size(text: &str) -> u64 {
+    // Narrow sums with no branch let the compiler take many bytes at a time. A block's fits a `u16`.
+    let mut size = text.len() as u64;
+    for block in text.as_bytes().chunks(4096) {
+        let mut added: u16 = 0;
+        for &byte in block {
+            // `\b`, `\t`, `\n`, `\f` and `\r` take two bytes. The other controls take six.
+            let is_named = (byte >= 0x08) & (byte <= 0x0d) & (byte != 0x0b);
+            let is_short = is_named | (byte == b'"') | (byte == b'\\');
+            let is_long = (byte < 0x20) & !is_named;
+            added += is_short as u16 + 5 * is_long as u16;
+        }
+        size += u64::from(added);
+    }
+    size
 }
 
 impl ContentSize for Event {
@@ -75,7 +93,7 @@ impl ContentSize for Artifact {
 impl ContentSize for Part {
     fn content_size(&self) -> u64 {
         let content = match &self.content {
-            Content::Text(text) | Content::Url(text) => text.len() as u64,
+            Content::Text(text) | Content::Url(text) => text_size(text),
             Content::Raw(bytes) => bytes.len() as u64,
             Content::Data(data) => data.content_size(),
         };
@@ -106,7 +124,7 @@ impl ContentSize for Metadata {
 
 impl ContentSize for String {
     fn content_size(&self) -> u64 {
-        VALUE_OVERHEAD + self.len() as u64
+        VALUE_OVERHEAD + text_size(self)
     }
 }
 

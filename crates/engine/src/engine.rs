@@ -108,14 +108,14 @@ impl A2aService for Engine {
         let agent = self.admit(&mut context, &mut call).await?;
         let stream = agent.0.quotas.admit(&context.caller, call.operation())?;
         let account = self.settings().budget.account(&context.tenant, &context.caller.subject);
-        Meter::identify(&mut context.values, &account)?;
+        let request_bytes = Meter::identify(&mut context.values, &account)?;
         if call.operation().only_reads() {
             account.pace_read().await;
         }
         let mut meta = ResponseMeta::default();
         meta.extensions.clone_from(&context.extensions);
         let deadline = context.deadline;
-        let answer = ops::run(&self.shared, agent, context, call);
+        let answer = ops::run(&self.shared, agent, context, call, request_bytes);
         let answer = match deadline {
             None => answer.await,
             Some(deadline) => {

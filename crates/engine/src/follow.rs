@@ -15,6 +15,9 @@ use crate::store::{Entry, Mark, Note, Watch, fold_into};
 
 /// Entries that weigh less than this are part of what the reader's connection costs.
 const CHARGED_BYTES: u64 = 16 << 10;
+/// A waiting sender's copy of its task may grow by one part in this many of the budget. A larger
+/// one would take the room that the turn needs.
+const BUDGET_PARTS: u64 = 16;
 
 pub(crate) struct Follower {
     engine: Arc<Shared>,
@@ -113,6 +116,7 @@ impl Follower {
         let mut weight = task.weight();
         let mut charge = self.engine.account(self.watch.key()).empty_charge();
         charge.force(weight);
+        let most = weight + self.engine.settings.budget.limit() / BUDGET_PARTS;
         loop {
             let entry = self.next().await?;
             if let Some(answer) = direct_answer(&entry).filter(|_| message == 0) {
@@ -124,14 +128,15 @@ impl Follower {
                 return Ok(task.into());
             }
             weight += entry.folded_weight();
-            if weight > charge.bytes() + CHARGED_BYTES && charge.resize(weight).is_err() {
+            let has_grown = weight > charge.bytes() + CHARGED_BYTES;
+            if has_grown && (weight > most || charge.resize(weight).is_err()) {
                 drop((task, charge));
                 return self.settle_without_task(message).await;
             }
         }
     }
 
-    /// As [`settle`](Self::settle), for a sender who is short of memory: it loads the task at the end.
+    /// As [`settle`](Self::settle), for a sender who is short of memory: it gets the task at the end.
     async fn settle_without_task(mut self, message: u64) -> Result<SendMessageResponse> {
         loop {
             let entry = self.next().await?;
@@ -139,6 +144,9 @@ impl Follower {
             if answered || entry.state().is_some_and(TaskState::is_terminal) {
                 break;
             }
+        }
+        if let Some(task) = self.watch.take_result() {
+            return Ok(task.into());
         }
         Ok(Box::pin(self.engine.load_changed(self.watch.key())).await?.into())
     }

@@ -40,6 +40,7 @@ mod run;
 mod settings;
 mod shared;
 mod signal;
+mod size_limits;
 pub mod store;
 mod task;
 mod tenant_map;

@@ -30,7 +30,8 @@ pub struct Settings {
     pub deduplicate: bool,
     /// The memory that the engine may hold for its callers. Default 1 GiB.
     pub budget: Budget,
-    /// About the most bytes that a task's events may hold. Default 128 MiB.
+    /// About the most bytes that a task's events may hold, as JSON. Default 128 MiB. Whatever this
+    /// is, a task gets at most three eighths of the budget.
     pub task_bytes: u64,
     /// The most messages and signals that may wait, unread, for a running or queued task. Default 32.
     pub inbox_messages: u64,

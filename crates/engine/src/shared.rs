@@ -12,6 +12,7 @@ use tokio_util::task::TaskTracker;
 use crate::background::{Jobs, Leases, Webhooks};
 use crate::load::TaskCache;
 use crate::run::Tickets;
+use crate::size_limits::SizeLimits;
 use crate::store::{Commit, CommitError, Entry, Head, Store, TaskKey, Watch};
 use crate::task::{Progress, Seen, Terms};
 use crate::{Observation, Settings, Tenants};
@@ -27,6 +28,7 @@ pub(crate) struct Shared {
     pub(crate) store: Arc<dyn Store>,
     pub(crate) settings: Settings,
     pub(crate) terms: Terms,
+    pub(crate) size_limits: SizeLimits,
     pub(crate) webhooks: Webhooks,
     pub(crate) leases: Leases,
     pub(crate) tickets: Tickets,
@@ -55,6 +57,7 @@ impl Shared {
             tenants,
             store,
             terms,
+            size_limits: SizeLimits::new(&settings),
             webhooks: Webhooks::new(&settings),
             leases: Leases::new(settings.lease),
             tickets: Tickets::default(),

@@ -89,11 +89,7 @@ async fn deliver(
         let mut entry = Entry::silent(key.id(), &context_id, note);
         entry.make_unique();
         engine.check_inbox(&seen)?;
-        let limit = engine.settings.task_bytes;
-        if head.bytes + entry.content_size() > limit {
-            let problem = format!("the signal takes its task past the limit of {limit} bytes");
-            return Err(Error::new(ErrorKind::TooLarge, problem).into());
-        }
+        engine.size_limits.check_size("the signal", head.bytes + entry.content_size())?;
         match commit(&engine, &watch, &seen, peeked, entry).await {
             Ok(_) => return Ok(Signaled::Delivered),
             Err(CommitError::Refused(_)) => {}

@@ -49,13 +49,14 @@ impl Meter {
         meter
     }
 
-    /// Moves what a request holds to its caller, whose reply it then is too.
-    pub fn identify(values: &mut Extensions, caller: &Account) -> Result<()> {
-        let Some(meter) = values.remove::<Self>() else { return Ok(()) };
+    /// Moves what a request holds to its caller, whose reply it then is too. Returns the bytes.
+    pub fn identify(values: &mut Extensions, caller: &Account) -> Result<u64> {
+        let Some(meter) = values.remove::<Self>() else { return Ok(0) };
         let mut charge = meter.0.lock();
         let bytes = charge.bytes();
         *charge = caller.empty_charge();
-        charge.resize(bytes)
+        charge.resize(bytes)?;
+        Ok(bytes)
     }
 
     /// Whose the request is now.

@@ -104,3 +104,14 @@ fn the_size_of_content_does_not_follow_its_weight() {
     assert_eq!(size(Part::data(vec![json!({"a": 1}); 1000])), 49_112);
     assert!(Message::user("").with_context_id("c".repeat(10_000)).content_size() > 10_000);
 }
+
+#[test]
+fn text_counts_as_long_as_its_json() {
+    let empty = Part::text("").content_size();
+    for character in ('\0'..='\u{ff}').chain(['\u{2028}', '🦀']) {
+        let text = character.to_string().repeat(5000);
+        let json = serde_json::to_string(&text).unwrap().len() as u64 - 2;
+        assert_eq!(Part::text(text.as_str()).content_size(), empty + json, "{character:?}");
+        assert_eq!(Part::data(json!(text)).content_size(), empty + 16 + json, "{character:?}");
+    }
+}

@@ -102,8 +102,9 @@ impl HeldTask {
     fn fold(&mut self, entry: &Entry) {
         fold_into(Arc::make_mut(&mut self.task), entry);
         self.estimate += entry.folded_weight();
-        // The estimate does not see what an entry replaces. Weighing at each doubling costs little.
-        if self.estimate > ROUGH_BYTES.max(2 * self.weighed) {
+        // The estimate does not see what an entry replaces, and counts spare capacity that the task
+        // does not keep. Weighing each time that it grows by a quarter costs little.
+        if self.estimate > ROUGH_BYTES.max(self.weighed + self.weighed / 4) {
             self.weighed = self.task.weight();
             self.estimate = self.weighed;
         }

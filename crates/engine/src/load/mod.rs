@@ -55,6 +55,18 @@ impl Shared {
         peeked: Peeked,
         patience: Duration,
     ) -> Result<Loaded> {
+        self.load_beside(0, key, peeked, patience).await
+    }
+
+    /// As [`load`](Self::load), for a call that holds `call_bytes` already.
+    pub(crate) async fn load_beside(
+        &self,
+        call_bytes: u64,
+        key: &TaskKey,
+        peeked: Peeked,
+        patience: Duration,
+    ) -> Result<Loaded> {
+        self.size_limits.check_call(call_bytes + peeked.head.bytes)?;
         // A first guess, so that many readers of a large task do not all load it at once.
         let mut charge = self.account(key).charge_within(peeked.head.bytes, patience).await?;
         let (peeked, mut task, mut last) = match self.catch_up_cached(key, &peeked).await? {
@@ -65,6 +77,7 @@ impl Shared {
                 (Peeked::new(stored.head, stored.progress), HeldTask::new(stored.task), None)
             }
         };
+        self.size_limits.check_call(call_bytes + task.weight())?;
         charge.resize(task.weight())?;
         if self.cache.wants(&mut task) {
             let sequence = peeked.head.sequence;

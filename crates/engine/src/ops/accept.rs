@@ -4,8 +4,7 @@
 use std::sync::Arc;
 
 use a2akit_core::{
-    ContentSize, Error, ErrorKind, Message, Result, SendMessageResponse, Task, TaskState,
-    TaskStatus, Weight, new_id,
+    ErrorKind, Message, Result, SendMessageResponse, Task, TaskState, TaskStatus, Weight, new_id,
 };
 
 use super::contended;
@@ -23,6 +22,10 @@ pub(super) struct Incoming {
     pub(super) origin: Arc<Origin>,
     pub(super) watch: Watch,
     pub(super) message: Message,
+    /// The length of its JSON.
+    pub(super) message_size: u64,
+    /// What the call has been charged already.
+    pub(super) call_bytes: u64,
     pub(super) webhook: Option<Webhook>,
     /// How much of the history its sender wants back.
     pub(super) history_length: Option<i32>,
@@ -97,8 +100,11 @@ impl Incoming {
     }
 
     fn first_turn(&mut self, slot: Slot) -> Result<(Start, Step)> {
-        // The executor has the message, and so has the task that is folded for the store.
-        let charge = self.origin.account().charge(2 * self.message.weight())?;
+        // The executor has the message, and so has the task that is folded for the store. Escapes
+        // can make what the store holds far longer than the message.
+        let bytes = 2 * self.message.weight().max(self.message_size);
+        self.engine.size_limits.check_call(self.call_bytes + bytes)?;
+        let charge = self.origin.account().charge(bytes)?;
         let lease = Lease::random();
         let step = self.create(Place::Slot { lease, artifacts: 0 });
         let start = Start {
@@ -165,11 +171,6 @@ impl Incoming {
 
     /// Checks that the message fits in a task whose log holds `so_far` bytes.
     pub(super) fn check_size(&self, so_far: u64) -> Result<()> {
-        let limit = self.engine.settings.task_bytes;
-        if so_far + self.message.content_size() > limit {
-            let problem = format!("the message takes its task past the limit of {limit} bytes");
-            return Err(Error::new(ErrorKind::TooLarge, problem));
-        }
-        Ok(())
+        self.engine.size_limits.check_size("the message", so_far + self.message_size)
     }
 }

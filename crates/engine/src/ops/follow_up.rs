@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use a2akit_core::{Error, ErrorKind, Result, Task};
+use a2akit_core::{Charge, Error, ErrorKind, Result, Task};
 
 use super::accept::{Accepted, Incoming};
 use super::{TRIES, contended, unsupported};
-use crate::load::{Loaded, LogReader};
+use crate::load::{Loaded, LogReader, PATIENCE};
 use crate::run::{Admission, Inputs, Start};
 use crate::shared::Shared;
 use crate::store::{CommitError, Entry, Lease, Note, StoredCall, fold, fold_into};
@@ -30,7 +30,8 @@ impl Incoming {
         let engine = self.engine.clone();
         let key = self.watch.key().clone();
         for _ in 0..TRIES {
-            let mut loaded = engine.load_listed(&key).await?;
+            let peeked = engine.peek_listed(&key).await?;
+            let mut loaded = engine.load_beside(self.call_bytes, &key, peeked, PATIENCE).await?;
             let progress = Progress::decode(&key, loaded.peeked.progress.as_ref())?;
             let caller = &self.origin.context.caller;
             self.agent.authorize_follow_up(caller, loaded.task.current(), &progress)?;
@@ -89,8 +90,7 @@ impl Incoming {
         let is_shared = self.agent.shares_queue();
         let call = if is_shared { self.origin.stored() } else { self.origin.stored_caller() };
         let input = seen.next_input(self.entry(call));
-        // The log entry holds the message, and so does the task.
-        loaded.charge.resize(loaded.charge.bytes() + 2 * input.entry.weight())?;
+        self.charge_input(&mut loaded.charge, &input.entry)?;
         let admission = self.agent.admit_turn(&self.origin.context.caller)?;
         let mut task = loaded.task.recent(self.history_length);
         let head = match admission {
@@ -123,7 +123,7 @@ impl Incoming {
     async fn join(&self, seen: &Seen<'_>, loaded: Loaded) -> Result<Accepted, CommitError> {
         let Loaded { task, mut charge, .. } = loaded;
         let input = seen.next_input(self.entry(self.origin.stored()));
-        charge.resize(charge.bytes() + 2 * input.entry.weight())?;
+        self.charge_input(&mut charge, &input.entry)?;
         // Before the commit, since the turn may read the message before that has returned.
         self.watch.keep_sender(self.origin.clone(), self.engine.settings.inbox_messages as usize);
         let committed = self.engine.commit_and_publish(&self.watch, seen.join(&input)).await;
@@ -140,6 +140,19 @@ impl Incoming {
         }
         fold_into(&mut task, &input.entry);
         Ok(Accepted::At { task, sequence, message: input.number })
+    }
+
+    /// Adds the message to the charge for its task.
+    fn charge_input(&self, charge: &mut Charge, input: &Entry) -> Result<()> {
+        // The log entry holds the message, and so does the task.
+        let bytes = charge.bytes() + 2 * input.weight().max(self.message_size);
+        self.engine.size_limits.check_turn(bytes)?;
+        self.engine.size_limits.check_call(self.call_bytes + bytes)?;
+        charge.resize(bytes).or_else(|_| {
+            // The cache may have a charge of its own for the same task.
+            self.engine.cache.remove(self.watch.key());
+            charge.resize(bytes)
+        })
     }
 
     fn entry(&self, call: StoredCall) -> Entry {

@@ -27,6 +27,8 @@ struct Op<'a> {
     agent: Agent,
     /// Boxed, like the request of a send: each future on the way would hold and copy it.
     context: Box<CallContext>,
+    /// What the binding has charged for the request, which it holds until the call is answered.
+    request_bytes: u64,
 }
 
 pub(crate) async fn run(
@@ -34,11 +36,12 @@ pub(crate) async fn run(
     agent: Agent,
     context: Box<CallContext>,
     call: Box<Call>,
+    request_bytes: u64,
 ) -> Result<Answer> {
     check_capabilities(agent.card(), &context, &call)?;
     call.validate()?;
     engine.webhooks.note_request(&context);
-    let op = Op { engine, agent, context };
+    let op = Op { engine, agent, context, request_bytes };
     match *call {
         Call::SendMessage(request) => op.send(Box::new(request)).await.map(Answer::from),
         Call::SendStreamingMessage(request) => {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use a2akit_core::{
-    Error, ErrorKind, Event, EventStream, Result, SendMessageRequest, SendMessageResponse, Task,
-    new_id,
+    ContentSize, Error, ErrorKind, Event, EventStream, Result, SendMessageRequest,
+    SendMessageResponse, Task, new_id,
 };
 
 use super::accept::{Accepted, Incoming};
@@ -112,8 +112,10 @@ impl Op<'_> {
         let incoming = Incoming {
             engine: engine.clone(),
             agent: self.agent,
+            call_bytes: self.request_bytes + origin.charged_bytes(),
             origin: Arc::new(origin),
             watch: watch.clone(),
+            message_size: message.content_size(),
             message,
             webhook,
             history_length: configuration.history_length,

@@ -15,7 +15,7 @@ use super::{Inputs, Mailbox, Origin, Slot, run_cancel_hook};
 use crate::executor::Refusal;
 use crate::pause::{self, Pause};
 use crate::shared::Shared;
-use crate::store::TaskKey;
+use crate::store::{Entry, TaskKey};
 use crate::task::{Cause, Ending, Progress};
 use crate::{Agent, ExecutorError, Observation, Outcome, Request, Turn, TurnScope};
 
@@ -141,7 +141,9 @@ impl TurnPlan {
         let saved = progress.saved.clone();
         let saved_by_name = progress.saved_by_name.clone();
         let (cause, attempt) = (progress.cause, progress.reruns + 1);
-        let mailbox = Mailbox::new(engine, key.clone(), current, progress, charge, &origin);
+        let input_weight = own.map_or(0, Entry::weight);
+        let mailbox =
+            Mailbox::new(engine, key.clone(), current, progress, charge, input_weight, &origin);
         mailbox.deliver(inputs.unread);
         let request = Request {
             event,
@@ -189,7 +191,7 @@ async fn execute(
         biased;
         result = &mut turn => {
             let result = result.unwrap_or_else(|panic| Err(ExecutorError::of_panic(&*panic)));
-            match result.and_then(checked) {
+            match result.and_then(|outcome| checked(outcome, mailbox)) {
                 // Its task fails, so its remote work must stop.
                 Ok(Outcome { ending: crash @ Ending::Crash(_), .. })
                     if !mailbox.progress().may_rerun_after_crash(agent.0.reruns) =>
@@ -214,11 +216,12 @@ async fn execute(
     _ = tokio::time::timeout(engine.settings.cancel_grace, turn).await;
 }
 
-fn checked(outcome: Outcome) -> crate::Result<Outcome> {
+fn checked(outcome: Outcome, mailbox: &Mailbox) -> crate::Result<Outcome> {
     if let Ending::Reply(message) | Ending::Status(_, Some(message)) | Ending::Crash(message) =
         &outcome.ending
     {
         message.validate()?;
+        mailbox.check_last_message(message)?;
     }
     a2akit_core::validate_metadata(&outcome.metadata)?;
     Ok(outcome)

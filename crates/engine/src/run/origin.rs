@@ -73,6 +73,10 @@ impl Origin {
         self.charge.account()
     }
 
+    pub(crate) fn charged_bytes(&self) -> u64 {
+        self.charge.bytes()
+    }
+
     /// What is stored for a turn that another replica may run.
     pub(crate) fn stored(&self) -> StoredCall {
         StoredCall { metadata: self.metadata.clone(), ..self.stored_caller() }

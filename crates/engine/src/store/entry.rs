@@ -122,7 +122,7 @@ impl Entry {
     /// What the entry counts for against the limit on a task's size.
     pub(crate) fn content_size(&self) -> u64 {
         let noted = match self.note() {
-            Some(Note::Signal { id, value }) => (id.len() + value.len()) as u64,
+            Some(Note::Signal { id, value }) => id.content_size() + value.content_size(),
             Some(Note::Metadata(metadata)) => metadata.content_size(),
             Some(Note::SentBy(call)) => call.metadata.content_size(),
             Some(Note::Nonce(_) | Note::Replied | Note::Refused(_)) | None => 0,

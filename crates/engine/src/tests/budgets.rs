@@ -97,6 +97,107 @@ async fn an_executor_that_outgrows_its_callers_share_fails_with_the_cause() {
     assert!((3..=8).contains(&task.artifacts.len()), "{}", task.artifacts.len());
 }
 
+/// Writes as many chunks as its message says, each 64 Ki of the message's last character.
+async fn writing(request: Request, turn: Turn) -> crate::Result<Outcome> {
+    let text = request.text();
+    let (count, character) = text.split_at(text.len() - 1);
+    let work = turn.start().await?;
+    for _ in 0..count.parse()? {
+        work.add("more", character.repeat(64 << 10)).await?;
+    }
+    Ok(work.complete())
+}
+
+#[tokio::test(start_paused = true)]
+async fn escapes_count_towards_a_tasks_size_whoever_wrote_them() {
+    let escaped = || "\0".repeat(MIB + MIB / 8);
+    let sender = Sender::of(&within(16, agent(writing)));
+    assert_eq!(sender.send("18x").await.status.state, Completed);
+    let streamed = sender.send("18\0").await;
+    assert_eq!(sender.try_send(escaped()).await.unwrap_err().kind(), ErrorKind::TooLarge);
+
+    let ending = move |_: Request, turn: Turn| async move {
+        Ok(turn.start().await?.complete_with(escaped()))
+    };
+    let ended = Sender::of(&within(16, agent(ending))).send("go").await;
+    for task in [streamed, ended] {
+        assert_eq!(task.status.state, Failed);
+        assert!(serde_json::to_vec(&task).unwrap().len() < 6 * MIB + 4096);
+        assert!(task.status.message.unwrap().text().contains("6291456 bytes of JSON"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_turn_that_can_never_fit_fails_without_waiting_for_room() {
+    // Small objects weigh far more than their JSON, so this runs out of memory and not of size.
+    let tabulating = async |_: Request, turn: Turn| {
+        let work = turn.start().await?;
+        loop {
+            work.add("more", Part::data(vec![serde_json::json!({"a": 1}); 100])).await?;
+        }
+    };
+    for agent in [agent(writing), agent(tabulating)] {
+        let engine = within(16, agent);
+        let sender = Sender::of(&engine);
+        let id = sender.submit("1000x").await;
+        pass(1.0).await;
+        let task = sender.get(&id).await;
+        assert_eq!(task.status.state, Failed);
+        assert!(task.status.message.unwrap().text().contains("memory"));
+        assert_eq!(engine.settings().budget.used(), 0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_waiting_sender_leaves_its_turn_the_room() {
+    let link = Link::to(&Arc::default());
+    let settings = Settings { budget: Budget::new(16 * MIB as u64), ..Settings::default() };
+    let engine = Engine::with_store(agent(writing), link.clone(), settings);
+    let task = Sender::of(&engine).send("80x").await;
+    assert_eq!((task.status.state, task.artifacts.len()), (Completed, 80));
+    assert_eq!(link.loads.load(SeqCst), 0);
+}
+
+/// Sends as a binding does, which holds the request until it is answered.
+async fn send_metered(sender: &Sender, message: Message) -> Result<SendMessageResponse> {
+    let mut sender = sender.clone();
+    sender.context.values.insert(sender.engine.settings().budget.clone());
+    let meter = Meter::attach(&mut sender.context.values);
+    let weight = message.weight();
+    meter.decode(bytes::Bytes::new(), move |_| Ok(weight), |_| ()).await?;
+    let mut request = SendMessageRequest::from(message);
+    request.configuration.history_length = Some(0);
+    sender.engine.send_message(sender.context, request).await.map(|reply| reply.value)
+}
+
+#[tokio::test]
+async fn a_message_that_can_never_fit_is_too_large_and_not_rate_limited() {
+    let asking = async |_: Request, turn: Turn| {
+        let work = turn.start().await?;
+        work.add("out", "x".repeat(10_000)).await?;
+        Ok(work.ask("more?"))
+    };
+    let engine = within(16, agent(asking));
+    let sender = Sender::of(&engine);
+    let file = |bytes| Part::raw(vec![0; bytes]);
+    let first = send_metered(&sender, Message::user(file(3 * MIB))).await;
+    assert_eq!(first.unwrap_err().kind(), ErrorKind::TooLarge);
+
+    for (bytes, least_turns) in [(MIB / 8, 40), (2 * MIB, 1)] {
+        let id = sender.send("first").await.id;
+        let mut turns = 0;
+        let refusal = loop {
+            match send_metered(&sender, to(&id, "more").with_part(file(bytes))).await {
+                Ok(_) => turns += 1,
+                Err(error) => break error,
+            }
+        };
+        assert_eq!((refusal.kind(), refusal.retry_after()), (ErrorKind::TooLarge, None));
+        assert!(turns >= least_turns, "{turns} turns: {refusal}");
+        assert_eq!(sender.state(&id).await, InputRequired);
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn the_tasks_that_a_message_refers_to_are_charged_to_its_turn() {
     let referring = async |request: Request, turn: Turn| {

@@ -2,6 +2,8 @@
 
 use a2akit_core::{Charge, Result};
 
+use crate::size_limits::SizeLimits;
+
 /// What a turn costs with nothing in it: its future, its mailbox and its lease.
 const TURN_BYTES: u64 = 4 << 10;
 /// The charge grows by at least this, so that a small chunk does not take the budget's lock.
@@ -9,8 +11,11 @@ const STEP_BYTES: u64 = 2 << 10;
 
 pub(super) struct TurnMemory {
     charge: Charge,
-    /// What was charged when the turn was admitted. The executor's `Request` holds about half.
+    limits: SizeLimits,
+    /// What was charged when the turn was admitted.
     admitted: u64,
+    /// The executor's own copy of its input. It shares the task with the writer.
+    request: u64,
     task: u64,
     buffered: u64,
     inbox: u64,
@@ -19,21 +24,34 @@ pub(super) struct TurnMemory {
 }
 
 impl TurnMemory {
-    pub(super) fn new(mut charge: Charge) -> Self {
+    /// For a turn whose input weighs `input`.
+    pub(super) fn new(mut charge: Charge, input: u64, limits: SizeLimits) -> Self {
         let admitted = charge.bytes().max(TURN_BYTES);
         charge.force(admitted);
-        Self { charge, admitted, task: admitted / 2, buffered: 0, inbox: 0, recalled: 0, saved: 0 }
+        let request = input.clamp(TURN_BYTES / 2, admitted / 2);
+        let task = admitted - request;
+        Self {
+            charge,
+            limits,
+            admitted,
+            request,
+            task,
+            buffered: 0,
+            inbox: 0,
+            recalled: 0,
+            saved: 0,
+        }
     }
 
     /// Makes room for an update that is about to be buffered.
     pub(super) fn reserve(&mut self, bytes: u64) -> Result<()> {
         let needed = self.needed() + bytes;
         if needed > self.charge.bytes()
-            && let Err(refusal) = self.charge.resize(needed + STEP_BYTES)
+            && let Err(refusal) = self.grow(needed + STEP_BYTES)
         {
             // A turn may always answer with as much as it was sent. Otherwise the turns that have
             // filled their caller's share would all wait for one another.
-            if needed > self.admitted + self.admitted / 2 {
+            if needed > self.admitted + self.request {
                 return Err(refusal);
             }
             self.charge.force(needed);
@@ -88,7 +106,12 @@ impl TurnMemory {
         std::mem::replace(&mut self.charge, empty)
     }
 
+    fn grow(&mut self, bytes: u64) -> Result<()> {
+        self.limits.check_turn(bytes)?;
+        self.charge.resize(bytes)
+    }
+
     fn needed(&self) -> u64 {
-        self.admitted / 2 + self.task + self.buffered + self.inbox + self.recalled + self.saved
+        self.request + self.task + self.buffered + self.inbox + self.recalled + self.saved
     }
 }

@@ -18,13 +18,14 @@ use self::memory::TurnMemory;
 use super::Origin;
 use crate::Outcome;
 use crate::shared::Shared;
+use crate::size_limits::SizeLimits;
 use crate::store::{Entry, TaskKey};
 use crate::task::{Ending, Input, Progress};
 
 pub(crate) struct Mailbox {
     pub(crate) key: TaskKey,
     pub(crate) context_id: String,
-    most_task_bytes: u64,
+    limits: SizeLimits,
     /// Whether a sender waits to hear that the task has started.
     start_is_awaited: bool,
     draining: CancellationToken,
@@ -93,13 +94,15 @@ pub(super) struct Summary {
 }
 
 impl Mailbox {
-    /// The mailbox of a turn on `task`, for which `charge` has been made.
+    /// The mailbox of a turn on `task`, for which `charge` has been made. Its input weighs
+    /// `input_weight`.
     pub(super) fn new(
         engine: &Shared,
         key: TaskKey,
         task: &Task,
         progress: Progress,
         charge: Charge,
+        input_weight: u64,
         origin: &Origin,
     ) -> Arc<Self> {
         let earlier_artifacts =
@@ -114,7 +117,7 @@ impl Mailbox {
             revision: 0,
             committed: 0,
             task_bytes: 0,
-            memory: TurnMemory::new(charge),
+            memory: TurnMemory::new(charge, input_weight, engine.size_limits),
             yielded_at: Instant::now(),
             started: task.status.state != TaskState::Submitted,
             artifact_ids: task.artifacts.iter().map(|it| it.artifact_id.clone()).collect(),
@@ -128,7 +131,7 @@ impl Mailbox {
         Arc::new(Self {
             key,
             context_id: task.context_id.clone(),
-            most_task_bytes: engine.settings.task_bytes,
+            limits: engine.size_limits,
             start_is_awaited: origin.awaits_start(),
             draining: engine.draining.clone(),
             state: Mutex::new(state),

@@ -17,6 +17,8 @@ use crate::task::Status;
 const BUFFER_ENTRIES: usize = 256;
 const BUFFER_BYTES: u64 = 1 << 20;
 const STATE_BYTES: usize = 1 << 20;
+/// Even a task that is full may end with a message of this size.
+const LAST_WORDS_BYTES: u64 = 16 << 10;
 /// A chunk finds its artifact by a scan, so their number is bounded.
 const MAX_ARTIFACTS: usize = 10_000;
 /// An executor that computes between its updates lets the writer run this often.
@@ -108,8 +110,9 @@ impl Mailbox {
         if self.is_time_to_yield() {
             tokio::task::yield_now().await;
         }
-        let weight = entry.weight();
         let size = entry.content_size();
+        // A store holds the entry as JSON, which escapes can make the larger of the two.
+        let weight = entry.weight().max(size);
         self.check_size(&self.state.lock(), size)?;
         let reserved = self.state.lock().memory.reserve(weight);
         if let Err(refusal) = reserved {
@@ -143,10 +146,18 @@ impl Mailbox {
     }
 
     fn check_size(&self, state: &State, more: u64) -> Result<()> {
-        if state.task_bytes + more > self.most_task_bytes {
-            return Err(too_large(format!("the task would pass {} bytes", self.most_task_bytes)));
+        let checked = self.limits.check_size("the agent's output", state.task_bytes + more);
+        checked.map_err(|refusal| too_large(refusal.message().into()))
+    }
+
+    /// Checks that the task has room for the message that ends the turn.
+    pub(crate) fn check_last_message(&self, message: &Message) -> Result<()> {
+        let size = message.content_size();
+        if size <= LAST_WORDS_BYTES {
+            return Ok(());
         }
-        Ok(())
+        // The task has it twice: in its status, and in its history.
+        self.check_size(&self.state.lock(), 2 * size)
     }
 
     async fn wait_for_memory(&self, bytes: u64, mut refusal: Error) -> Result<()> {
@@ -175,7 +186,7 @@ impl Mailbox {
         let size = metadata.content_size();
         let state = &mut *self.state.lock();
         self.check_size(state, size)?;
-        let reserved = state.memory.reserve(metadata.heap_weight());
+        let reserved = state.memory.reserve(metadata.heap_weight().max(size));
         reserved.map_err(|refusal| too_large(refusal.message().into()))?;
         state.task_bytes += size;
         state.batch.metadata.extend(metadata);
