@@ -32,7 +32,7 @@ fn text_size(text: &str) -> u64 {
         let mut added: u16 = 0;
         for &byte in block {
             // `\b`, `\t`, `\n`, `\f` and `\r` take two bytes. The other controls take six.
-            let is_named = (byte >= 0x08) & (byte <= 0x0d) & (byte != 0x0b);
+            let is_named = (byte > 0x07) & (byte < 0x0e) & (byte != 0x0b);
             let is_short = is_named | (byte == b'"') | (byte == b'\\');
             let is_long = (byte < 0x20) & !is_named;
             added += is_short as u16 + 5 * is_long as u16;
