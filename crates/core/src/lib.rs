@@ -57,7 +57,9 @@ pub use async_trait::async_trait;
 pub use auth::{Authenticator, Caller, Credentials};
 pub use budget::Budget;
 #[doc(hidden)]
-pub use budget::{Account, Charge, Compression, Incoming, Meter, Outgoing};
+pub use budget::{
+    Account, Charge, Compression, Gathered, Incoming, Intake, Mending, Meter, Outgoing, Payer,
+};
 pub use bytes::Bytes;
 pub use card_check::CardCheck;
 #[doc(hidden)]

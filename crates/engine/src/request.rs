@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use a2akit_core::{CallContext, Caller, Event, Message, Metadata, Task, TaskState, Weight};
+use a2akit_core::{CallContext, Caller, Event, Message, Metadata, Payer, Task, TaskState, Weight};
 use serde::de::DeserializeOwned;
 
 use crate::pause::BadSignal;
@@ -123,6 +123,12 @@ impl Request {
     /// The turn's deadline and end, for work that must not outlive it.
     pub fn scope(&self) -> TurnScope {
         self.scope.clone()
+    }
+
+    /// Who pays for what this turn reads from other agents and from programs.
+    #[doc(hidden)]
+    pub fn payer(&self) -> Payer {
+        Payer::new(self.origin.account().clone(), self.message().weight())
     }
 
     /// What an earlier turn or attempt of this task [saved](crate::Work::save).

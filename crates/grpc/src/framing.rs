@@ -3,12 +3,10 @@
 use std::time::{Duration, Instant};
 
 use a2akit_core::{Error, ErrorKind, Result};
-use bytes::{Buf, BufMut, Bytes};
+use bytes::BufMut;
 use http::{HeaderMap, HeaderName, HeaderValue};
-use http_body_util::BodyExt;
-use tonic::codec::{BufferSettings, CompressionEncoding, DecodeBuf, Decoder, EncodeBuf, Encoder};
-use tonic::{Code, Status, Streaming};
-use tower::BoxError;
+use tonic::Status;
+use tonic::codec::{BufferSettings, CompressionEncoding, EncodeBuf, Encoder};
 
 use crate::codec::Codec;
 
@@ -45,44 +43,6 @@ impl<T> Encoder for Writer<T> {
     }
 }
 
-/// The messages of a body, still encoded.
-pub(crate) struct Reader {
-    messages: Streaming<Bytes>,
-    limit: usize,
-    broken: ErrorKind,
-}
-
-impl Reader {
-    /// Reads messages of up to `limit` bytes. A cut or misframed body is an error of kind `broken`.
-    /// The limit also holds once a compressed message is inflated.
-    pub(crate) fn inflating<B>(
-        body: B,
-        encoding: Option<CompressionEncoding>,
-        limit: usize,
-        broken: ErrorKind,
-    ) -> Self
-    where
-        B: http_body::Body<Error: Into<BoxError>> + Send + 'static,
-    {
-        let body = body.map_err(|error| Status::unavailable(causes(&*error.into())));
-        // Read as a request, tonic leaves trailers alone, so no status below is the peer's.
-        let messages = Streaming::new_request(Undecoded, body, encoding, Some(limit));
-        Self { messages, limit, broken }
-    }
-
-    pub(crate) async fn next(&mut self) -> Result<Option<Bytes>> {
-        self.messages.message().await.map_err(|status| match status.code() {
-            Code::OutOfRange | Code::ResourceExhausted => over_the_limit(self.limit),
-            _ => Error::new(self.broken, format!("bad gRPC body: {}", status.message())),
-        })
-    }
-
-    /// The trailers, once [`next`](Self::next) has found the end.
-    pub(crate) async fn trailers(&mut self) -> HeaderMap {
-        self.messages.trailers().await.ok().flatten().unwrap_or_default().into_headers()
-    }
-}
-
 /// How the peer's messages are compressed, if they are. An unknown way is an error of kind `unknown`.
 pub(crate) fn encoding(
     headers: &HeaderMap,
@@ -102,21 +62,6 @@ pub(crate) fn encoding(
 
 pub(crate) fn over_the_limit(limit: usize) -> Error {
     Error::new(ErrorKind::TooLarge, format!("a message is over the limit of {limit} bytes"))
-}
-
-struct Undecoded;
-
-impl Decoder for Undecoded {
-    type Item = Bytes;
-    type Error = Status;
-
-    fn decode(&mut self, input: &mut DecodeBuf<'_>) -> Result<Option<Bytes>, Status> {
-        Ok(Some(input.copy_to_bytes(input.remaining())))
-    }
-
-    fn buffer_settings(&self) -> BufferSettings {
-        buffers()
-    }
 }
 
 /// An error and its sources, in one line.

@@ -90,7 +90,7 @@ impl A2aService for JsonRpcTransport {
         let body = self.encode(call)?;
         let sent = self.endpoint.send(&context, operation, (Method::POST, &path, &[]), body);
         let received = within(deadline, sent).await?;
-        let reader = self.endpoint.reader();
+        let reader = self.endpoint.reader_of(&received);
         if self.endpoint.is_stream(operation, &received)? {
             let read = move |status, frame: &[u8]| match result(status, frame) {
                 Ok(json) => reader.event(json),
@@ -105,7 +105,7 @@ impl A2aService for JsonRpcTransport {
             }
             Err(error) => Err(error),
         };
-        within(deadline, received.decode(read)).await
+        within(deadline, received.decode_charged(read)).await
     }
 
     async fn card(&self, context: CallContext) -> Result<Reply<AgentCard>> {

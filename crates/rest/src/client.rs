@@ -73,14 +73,15 @@ impl RestTransport {
         let deadline = context.deadline;
         let sent = self.endpoint.send(context, operation, (method, &path, &query), body);
         let received = within(deadline, sent).await?;
-        let reader = self.endpoint.reader();
+        let reader = self.endpoint.reader_of(&received);
         if self.endpoint.is_stream(operation, &received)? {
             let conventions = self.endpoint.codec().conventions();
             let read = move |status, frame: &[u8]| event(&reader, conventions, status, frame);
             return Ok(received.events(deadline, read).await?.map(Answer::Stream));
         }
-        let answer = received
-            .decode(|status, body| read_body(status, &body, |json| reader.answer(operation, json)));
+        let answer = received.decode_charged(|status, body| {
+            read_body(status, &body, |json| reader.answer(operation, json))
+        });
         within(deadline, answer).await
     }
 }

@@ -6,8 +6,8 @@ use std::collections::{HashSet, VecDeque};
 
 use a2akit_core::tolerant::Tolerance;
 use a2akit_core::{
-    Artifact, ContentSize, Error, ErrorKind, Event, Message, Result, Role, SendMessageResponse,
-    Task, TaskState, TaskStatus, TaskStatusUpdateEvent, Weight, apply,
+    Artifact, ContentSize, Error, ErrorKind, Event, Gathered, Message, Result, Role,
+    SendMessageResponse, Task, TaskState, TaskStatus, TaskStatusUpdateEvent, Weight, apply,
 };
 
 use super::{answer, mend, reconcile};
@@ -29,6 +29,8 @@ pub(super) struct Assembly {
     pub(super) stale_pause: bool,
     /// The status of that pause, if the stream began with it.
     pub(super) answered_pause: Option<TaskStatus>,
+    /// The charge for what is kept, if the stream is read for a turn.
+    pub(super) gathered: Option<Gathered>,
     tolerance: Tolerance,
     /// At least the size of what is kept. Replaced artifacts are taken off only at the limit.
     size: u64,
@@ -45,6 +47,7 @@ impl Assembly {
             ends_on_whole_artifact: false,
             stale_pause: false,
             answered_pause: None,
+            gathered: None,
             tolerance,
             size: 0,
             max_size: max_size as u64,
@@ -69,7 +72,8 @@ impl Assembly {
     }
 
     pub(super) fn accept(&mut self, event: Event) -> Result<()> {
-        self.charge(&event)?;
+        let weight = event.weight();
+        self.check_size(&event, weight)?;
         self.ends_on_whole_artifact = matches!(&event, Event::ArtifactUpdate(it) if it.last_chunk);
         match event {
             Event::Message(message) => self.message(message)?,
@@ -87,6 +91,9 @@ impl Assembly {
             }
         }
         self.stale_pause &= self.state().is_interrupted();
+        if let Some(gathered) = &mut self.gathered {
+            gathered.add(weight, || self.response.weight() + self.said.weight());
+        }
         Ok(())
     }
 
@@ -275,8 +282,8 @@ impl Assembly {
         Ok(())
     }
 
-    fn charge(&mut self, event: &Event) -> Result<()> {
-        let added = counted(event.content_size(), event.weight());
+    fn check_size(&mut self, event: &Event, weight: u64) -> Result<()> {
+        let added = counted(event.content_size(), weight);
         // A snapshot takes the place of what was kept.
         let is_snapshot = matches!(event, Event::Task(_));
         self.size = if is_snapshot { self.size.max(added) } else { self.size + added };

@@ -24,11 +24,13 @@ impl Client {
     /// Its calls end with the turn's deadline or cancellation. If the turn is cut short, the remote
     /// tasks that it sent messages to are canceled. It counts hops in a header, and refuses to call
     /// past [`max_hops`](super::ClientBuilder::max_hops), so a loop of agents fails instead of spinning.
-    /// The request's W3C trace context goes with every call.
+    /// The request's W3C trace context goes with every call. What it reads is charged to the
+    /// request's caller, and a reply that finds no room in the server's memory is `TooLarge`.
     pub fn within(&self, request: &Request) -> Self {
         let hops =
             request.context().header(HOPS).and_then(|hops| hops.parse().ok()).unwrap_or(0u32);
         let mut traced = self.clone();
+        traced.charge_to(request);
         let headers = &mut Arc::make_mut(&mut traced.options).context.headers;
         crate::telemetry::w3c::carry(&request.context().headers, headers);
         let turn =
@@ -37,6 +39,11 @@ impl Client {
             Self { service: Arc::new(InTurn(Arc::new(turn))), cancelable: true, ..traced };
         Arc::make_mut(&mut bound.options).context.deadline = request.scope().deadline();
         bound
+    }
+
+    /// Charges what it reads to the caller of `request`.
+    pub(crate) fn charge_to(&mut self, request: &Request) {
+        Arc::make_mut(&mut self.options).context.values.insert(request.payer());
     }
 
     /// The headers of every call.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use a2akit_core::{Error, ErrorKind, Event, Message, Metadata, Task, TaskState, TaskStatus};
+use a2akit_core::{
+    Error, ErrorKind, Event, Intake, Message, Metadata, Task, TaskState, TaskStatus,
+};
 use a2akit_engine::{Request, Result, Work};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -97,6 +99,13 @@ async fn refused(
     error: Error,
 ) -> Result<Relayed> {
     let refusal = upstream.disclose(&error);
+    // The upstream took the message and its answer is lost, so a refusal would say the wrong thing.
+    if Intake::is_refusal(&error) {
+        if let Some(link) = &continued {
+            give_up(upstream, link);
+        }
+        return Ok(Relayed::new(Stage::Work(stage.start().await?), Err(refusal)));
+    }
     let Some(link) = continued else { return Ok(Relayed::new(stage, Err(refusal))) };
     let still_waits = matches!(
         error.kind(),
@@ -222,7 +231,7 @@ impl Exchange<'_> {
 
     /// Relays what the stream's first event has and `seen` lacks.
     async fn catch_up(&mut self, work: &Work, seen: &Task) -> Result<()> {
-        let now = &self.remote.first;
+        let now = &mut self.remote.first;
         self.upstream.publish_artifacts(work, &self.link, now, seen).await?;
         if now.status != seen.status {
             self.upstream.progress(work, now.status.clone(), Metadata::new()).await?;

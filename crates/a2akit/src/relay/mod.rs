@@ -123,6 +123,7 @@ impl Relay {
     fn client_for(&self, request: &Request) -> Client {
         let call = request.context();
         let mut client = self.client.clone().with_extensions(&call.extensions);
+        client.charge_to(request);
         self.headers.apply(call, client.headers_mut());
         // An upstream that does not stream says nothing until it has finished.
         if client.own_timeout().is_none() && client.streams() {

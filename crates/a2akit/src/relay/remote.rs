@@ -18,7 +18,8 @@ pub(super) enum Opened {
 pub(super) struct Remote {
     client: Client,
     stream: TaskStream,
-    /// The task as the first event showed it.
+    /// The task as the first event showed it. Nobody is charged for this copy, so it has no history,
+    /// and its artifacts are taken when they are relayed.
     pub(super) first: Task,
 }
 
@@ -36,7 +37,10 @@ impl Remote {
     async fn open(client: Client, mut stream: TaskStream) -> Result<Opened, Error> {
         match stream.next().await.transpose()? {
             Some(Event::Message(reply)) => Ok(Opened::Reply(reply)),
-            Some(Event::Task(first)) => Ok(Opened::Task(Box::new(Self { client, stream, first }))),
+            Some(Event::Task(mut first)) => {
+                first.history = Vec::new();
+                Ok(Opened::Task(Box::new(Self { client, stream, first })))
+            }
             _ => {
                 let problem = "the stream began with neither a task nor a message";
                 Err(Error::new(ErrorKind::InvalidAgentResponse, problem))

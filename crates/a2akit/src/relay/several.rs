@@ -136,7 +136,12 @@ impl<'a> Group<'a> {
     ) -> Result<Result<SendMessageResponse, Error>> {
         let link = Link::of_step(&upstream.relay.agent, &remote.first);
         if self.artifacts == Artifacts::AsTheyCome {
-            upstream.publish_artifacts(self.work, &link, &remote.first, &Task::default()).await?;
+            upstream
+                .publish_artifacts(self.work, &link, &mut remote.first, &Task::default())
+                .await?;
+        } else {
+            // The stream's own task has them too, and only that copy is charged.
+            remote.first.artifacts = Vec::new();
         }
         upstream.progress(self.work, remote.first.status.clone(), Metadata::new()).await?;
         let mut status = remote.first.status.clone();

@@ -98,18 +98,21 @@ impl<'a> Upstream<'a> {
         }
     }
 
-    /// Writes the artifacts that a snapshot has and `seen` lacks.
+    /// Writes the artifacts that a snapshot has and `seen` lacks. It takes them, to save a copy.
     pub(super) async fn publish_artifacts(
         &self,
         work: &Work,
         link: &Link,
-        now: &Task,
+        now: &mut Task,
         seen: &Task,
     ) -> Result<()> {
         let is_whole = now.status.state == TaskState::Completed;
-        for theirs in &now.artifacts {
-            let ours = link.adopt(theirs.clone());
-            if !seen.artifacts.iter().any(|known| *known == ours || known == theirs) {
+        for theirs in std::mem::take(&mut now.artifacts) {
+            if seen.artifacts.contains(&theirs) {
+                continue;
+            }
+            let ours = link.adopt(theirs);
+            if !seen.artifacts.contains(&ours) {
                 work.write_artifact(ours, false, is_whole).await?;
             }
         }

@@ -275,3 +275,23 @@ async fn a_hangup_reloads_and_orphans_no_program() {
     std::fs::write(dir.path().join("go"), "").unwrap();
     assert_eq!(client.wait(&id).await.unwrap().text(), "end\n");
 }
+
+#[tokio::test]
+async fn a_line_that_can_never_fit_in_memory_fails_its_task_before_it_is_decoded() {
+    let server = serve(&["--json-lines", "--max-memory", "16MiB", "--exec", WRITES_BY_NAME]).await;
+    let client = connect(&server).await;
+    for request in ["heavy", "endless"] {
+        let response = client.send(request).await.unwrap();
+        assert_eq!(response.as_task().unwrap().status.state, TaskState::Failed);
+        let cause = response.text();
+        assert!(cause.starts_with("The server has no room for what the agent wrote"), "{cause}");
+    }
+    assert_eq!(client.send("long").await.unwrap().text().len(), 500_000);
+}
+
+/// The heavy line is 160 KB long. It is not valid, which only decoding it would show.
+const WRITES_BY_NAME: &str = r#"case $(cat) in
+    *heavy*) printf '{"save":['; yes '{"a":1},' | head -n 20000 | tr -d '\n'; echo;;
+    *endless*) yes | tr -d '\n';;
+    *) printf '{"text":"%0500000d"}\n' 0;;
+esac"#;

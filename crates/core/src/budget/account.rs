@@ -93,6 +93,8 @@ pub(super) struct Inner {
     pub(super) turns: Semaphore,
     pub(super) replies: SharedReplies,
     pub(super) backlog: Backlog,
+    /// Held by the one large [`Intake`](super::Intake) that may grow while the caller is crowded.
+    pub(super) right_of_way: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Account {
@@ -105,6 +107,7 @@ impl Account {
             turns: turns(),
             replies: SharedReplies::default(),
             backlog: Backlog::default(),
+            right_of_way: Arc::default(),
         }))
     }
 
@@ -170,6 +173,12 @@ impl Account {
         }
     }
 
+    /// Refuses what would not fit even if the caller had the budget to itself.
+    pub(super) fn check_could_fit(&self, bytes: u64, claim: Claim) -> Result<()> {
+        let could_fit = Holdings::alone(bytes).fit(self.0.pool.limit, claim);
+        if could_fit { Ok(()) } else { Err(self.refusal(bytes, claim)) }
+    }
+
     fn refusal(&self, bytes: u64, claim: Claim) -> Error {
         let limit = self.0.pool.limit;
         if !Holdings::alone(bytes).fit(limit, claim) {
@@ -230,23 +239,33 @@ impl Charge {
 
     /// Like [`resize`](Self::resize), but waits for room for as long as `patience`.
     pub async fn resize_within(&mut self, bytes: u64, patience: Duration) -> Result<()> {
-        match self.resize(bytes) {
+        self.resize_within_as(bytes, patience, Claim::New).await
+    }
+
+    pub(super) async fn resize_within_as(
+        &mut self,
+        bytes: u64,
+        patience: Duration,
+        claim: Claim,
+    ) -> Result<()> {
+        match self.resize_as(bytes, claim) {
             Err(refusal) if refusal.kind().is_transient() => {
                 // Boxed, so that the futures of the many that never wait stay small.
-                let waiting = Box::pin(tokio::time::timeout(patience, self.grow_in_turn(bytes)));
+                let waiting =
+                    Box::pin(tokio::time::timeout(patience, self.grow_in_turn(bytes, claim)));
                 waiting.await.map_err(|_| refusal)
             }
             outcome => outcome,
         }
     }
 
-    async fn grow_in_turn(&mut self, bytes: u64) {
+    async fn grow_in_turn(&mut self, bytes: u64, claim: Claim) {
         let account = &self.account.0;
         let _first_in_line = account.line.lock().await;
         let _listening = Listening::to(&account.pool);
         loop {
             let freed = account.pool.freed.notified();
-            if self.account.try_take(bytes - self.bytes, Claim::New) {
+            if self.account.try_take(bytes - self.bytes, claim) {
                 self.bytes = bytes;
                 return;
             }

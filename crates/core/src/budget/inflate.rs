@@ -23,6 +23,15 @@ pub enum Compression {
     Deflate,
 }
 
+impl Compression {
+    pub(super) fn decoder(self, body: &[u8]) -> Box<dyn Read + Send + '_> {
+        match self {
+            Self::Gzip => Box::new(MultiGzDecoder::new(body)),
+            Self::Deflate => Box::new(ZlibDecoder::new(body)),
+        }
+    }
+}
+
 impl Meter {
     /// Inflates a body, and stops as soon as it passes `limit` bytes or finds no room.
     pub async fn inflate(&self, body: Bytes, how: Compression, limit: usize) -> Result<Bytes> {
@@ -36,11 +45,11 @@ impl Meter {
     }
 
     fn inflate_now(&self, body: &[u8], how: Compression, limit: usize) -> Result<Bytes> {
-        let (name, decoder): (_, Box<dyn Read>) = match how {
-            Compression::Gzip => ("gzip", Box::new(MultiGzDecoder::new(body))),
-            Compression::Deflate => ("deflate", Box::new(ZlibDecoder::new(body))),
+        let name = match how {
+            Compression::Gzip => "gzip",
+            Compression::Deflate => "deflate",
         };
-        let mut decoder = decoder.take((limit as u64).saturating_add(1));
+        let mut decoder = how.decoder(body).take((limit as u64).saturating_add(1));
         let mut inflated = Vec::new();
         loop {
             let step = inflated.len().clamp(FIRST_STEP, LARGEST_STEP);

@@ -1,12 +1,15 @@
 //! A bound on the memory that is held for callers, and each one's share of it.
 //!
 //! Whoever holds bytes for a caller takes a [`Charge`] from that caller's [`Account`] first, and
-//! drops it with the bytes. [`share`] decides what fits. A binding needs only a [`Meter`].
+//! drops it with the bytes. [`share`] decides what fits. A binding needs only a [`Meter`], and
+//! a turn that reads from another agent or a program only an [`Intake`].
 
 mod account;
 mod backlog;
+mod gathered;
 mod incoming;
 mod inflate;
+mod intake;
 mod meter;
 mod outgoing;
 mod share;
@@ -22,8 +25,10 @@ use parking_lot::Mutex;
 
 pub use self::account::{Account, Charge};
 use self::account::{Group, Pool};
+pub use self::gathered::Gathered;
 pub use self::incoming::Incoming;
 pub use self::inflate::Compression;
+pub use self::intake::{Intake, Mending, Payer};
 pub use self::meter::Meter;
 pub use self::outgoing::Outgoing;
 

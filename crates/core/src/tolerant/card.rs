@@ -20,6 +20,7 @@ pub fn read_card(json: &[u8], tolerance: &Tolerance) -> Result<AgentCard> {
     if exact.as_ref().is_ok_and(|card| !lacks_binding(card)) {
         return exact;
     }
+    tolerance.begin_mending()?;
     let mut paths = Vec::new();
     let mended = serde_json::from_slice(json).ok().and_then(|card| mend(card, &mut paths));
     match mended.filter(|_| !paths.is_empty()) {

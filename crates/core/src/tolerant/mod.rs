@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 pub use self::card::read_card;
 pub use self::reply::{read_answer, read_event, unreadable_answer};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Intake, Mending, Result};
 
 /// How much of a reply an error shows.
 const EXCERPT_BYTES: usize = 1000;
@@ -29,12 +29,25 @@ pub struct Tolerance {
     observer: Option<Observer>,
     /// A fault is a literal, so this is bounded.
     reported: Arc<Mutex<HashSet<&'static str>>>,
+    /// Set for a reply that is charged to someone.
+    mending: Option<Arc<Mending>>,
 }
 
 impl Tolerance {
     /// One that reports to `observer`, and refuses faults if it is `strict`.
     pub fn new(strict: bool, observer: Observer) -> Self {
-        Self { strict, observer: Some(observer), reported: Arc::default() }
+        Self { strict, observer: Some(observer), reported: Arc::default(), mending: None }
+    }
+
+    /// The same, for replies that are decoded through `intake`, which pays for mending them.
+    #[doc(hidden)]
+    pub fn paid_by(&self, intake: &Intake) -> Self {
+        Self { mending: intake.mending(), ..self.clone() }
+    }
+
+    /// A reader calls this before it makes copies of a reply.
+    fn begin_mending(&self) -> Result<()> {
+        self.mending.as_deref().map_or(Ok(()), Mending::begin)
     }
 
     /// Whether it refuses faults.

@@ -19,6 +19,7 @@ pub fn read_event(codec: Codec, json: &[u8], tolerance: &Tolerance) -> Result<St
     if exact.as_ref().is_ok_and(|item| is_sound(&item.event)) {
         return exact;
     }
+    tolerance.begin_mending()?;
     let mut reshaper = Reshaper::default();
     let mended = serde_json::from_slice(json).ok();
     let mended = mended.and_then(|json| mend_event(codec, json, &mut reshaper));
@@ -55,6 +56,7 @@ pub fn read_answer(
     if is_sound {
         return exact;
     }
+    tolerance.begin_mending()?;
     let mut reshaper = Reshaper::default();
     let mended = serde_json::from_slice(json).ok();
     let mended = mended.and_then(|json| mend_answer(codec, operation, json, &mut reshaper));

@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use a2akit_core::{Account, Budget, Charge, ErrorKind};
+use a2akit_core::tolerant::{self, Tolerance};
+use a2akit_core::{
+    Account, Budget, Charge, Compression, ErrorKind, Gathered, Intake, Payer, Version, codec, json,
+};
+use tokio::time::timeout;
 
 const MIB: u64 = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -91,4 +95,106 @@ async fn a_patient_charge_gets_what_is_freed_or_gives_up() {
     );
     assert_eq!(second.unwrap().bytes(), MIB);
     assert_eq!(third.unwrap_err().kind(), ErrorKind::RateLimited);
+}
+
+fn intake(account: &Account) -> Intake {
+    let mut values = http::Extensions::new();
+    values.insert(Payer::new(account.clone(), 0));
+    Intake::of(&values)
+}
+
+#[tokio::test]
+async fn an_intake_pays_before_it_decodes_and_keeps_only_the_value() {
+    let account = Budget::new(16 * MIB).account("", "");
+    let mut intake = intake(&account);
+    intake.buffer(1 << 20).await.unwrap();
+    assert_eq!(intake.decode(2 * MIB, || account.held()).await.unwrap(), 5 * MIB);
+    intake.free_buffer();
+    assert_eq!(account.held(), 2 * MIB);
+    let refusal = intake.decode(5 * MIB, || panic!("it was decoded")).await.unwrap_err();
+    assert!(Intake::is_refusal(&refusal) && refusal.message().contains("allows a caller"));
+    intake.buffer(0).await.unwrap();
+    assert_eq!(account.held(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_intake_waits_for_room_but_not_for_ever_and_small_reads_need_none() {
+    let account = Budget::new(16 * MIB).account("", "");
+    let hoard = greedy(&account);
+    let mut intake = intake(&account);
+    intake.decode(1000, || ()).await.unwrap();
+    let refusal = intake.buffer(1 << 20).await.unwrap_err();
+    assert!(Intake::is_refusal(&refusal) && refusal.message().contains("short of memory"));
+
+    intake.buffer(0).await.unwrap();
+    let (room, ()) = tokio::join!(intake.buffer(1 << 20), async {
+        tokio::time::sleep(PATIENCE).await;
+        drop(hoard);
+    });
+    room.unwrap();
+    assert_eq!(account.held(), MIB);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_turn_can_read_an_answer_like_its_message_when_its_callers_share_is_full() {
+    let account = Budget::new(16 * MIB).account("", "");
+    let hoard = greedy(&account);
+    let mut intake = Payer::new(account.clone(), MIB / 2).intake();
+    assert_eq!(intake.decode(MIB / 2, || account.held()).await.unwrap(), hoard.bytes() + MIB);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crowded_callers_large_reads_go_one_at_a_time() {
+    let account = Budget::new(16 * MIB).account("", "");
+    let (mut first, mut second) = (intake(&account), intake(&account));
+    first.buffer(5 << 19).await.unwrap();
+    timeout(PATIENCE, second.buffer(1 << 20)).await.unwrap_err();
+    drop(first);
+    second.buffer(1 << 20).await.unwrap();
+    assert_eq!(account.held(), MIB);
+}
+
+#[tokio::test]
+async fn inflating_stops_where_the_result_could_not_be_decoded() {
+    use std::io::Write;
+    let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    zipped.write_all(&vec![b'x'; 1 << 20]).unwrap();
+    let account = Budget::new(MIB).account("", "");
+    let mut intake = intake(&account);
+    let inflated = intake.inflate(zipped.finish().unwrap().into(), Compression::Gzip, usize::MAX);
+    assert!(Intake::is_refusal(&inflated.await.unwrap_err()));
+    assert!(account.held() < MIB / 4);
+}
+
+#[tokio::test]
+async fn only_a_reply_that_must_be_mended_pays_for_the_copies() {
+    let codec = codec::find(codec::for_json_rpc(), Version::V1_0).unwrap();
+    let text = "x".repeat(100_000);
+    let exact = format!(r#"{{"message":{{"role":"ROLE_AGENT","parts":[{{"text":"{text}"}}]}}}}"#);
+    let odd = format!(r#"{{"kind":"message","role":"agent","parts":[{{"text":"{text}"}}]}}"#);
+    for (reply, copies) in [(exact, 2), (odd, 5)] {
+        let account = Budget::new(16 * MIB).account("", "");
+        let mut intake = intake(&account);
+        let tolerance = Tolerance::default().paid_by(&intake);
+        let weight = json::weigh(reply.as_bytes(), usize::MAX).unwrap();
+        let read = || (tolerant::read_event(codec, reply.as_bytes(), &tolerance), account.held());
+        let (item, held) = intake.decode(weight, read).await.unwrap();
+        item.unwrap();
+        assert_eq!(held, copies * weight);
+    }
+}
+
+#[tokio::test]
+async fn small_events_are_charged_as_they_add_up() {
+    let account = Budget::new(MIB).account("", "");
+    let mut gathered = Gathered::new(&Payer::new(account.clone(), 0));
+    for kept in (1..=400).map(|count| count * 1000) {
+        gathered.add(1000, || kept);
+        gathered.settle().await.unwrap();
+    }
+    assert!((380_000..=400_000).contains(&account.held()));
+    for kept in (401..=600).map(|count| count * 1000) {
+        gathered.add(1000, || kept);
+    }
+    assert!(Intake::is_refusal(&gathered.settle().await.unwrap_err()));
 }

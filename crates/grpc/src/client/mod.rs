@@ -1,6 +1,7 @@
 //! The gRPC client: a remote agent as an [`A2aService`].
 
 mod builder;
+mod messages;
 
 use std::fmt;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::time::Instant;
 
 use a2akit_core::{
     A2aService, AgentCard, Answer, Call, CallContext, Credentials, Error, ErrorKind, EventStream,
-    Limits, Operation, Reply, ResponseMeta, Result, SendMessageResponse, Version, tolerant,
+    Intake, Limits, Operation, Reply, ResponseMeta, Result, SendMessageResponse, Version, tolerant,
 };
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
@@ -17,8 +18,9 @@ use hyper_util::client::legacy::Client;
 use tonic::body::Body;
 use tonic::codec::EncodeBody;
 
-use crate::codec::{Codec, check_reply, unsupported};
-use crate::framing::{self, Reader, Writer};
+use self::messages::Messages;
+use crate::codec::{Codec, unsupported};
+use crate::framing::{self, Writer};
 use crate::status;
 pub use builder::GrpcTransportBuilder;
 
@@ -96,7 +98,7 @@ impl GrpcTransport {
             _ => self.limits.reply_bytes,
         };
         let encoding = framing::encoding(&headers, ErrorKind::InvalidAgentResponse)?;
-        let reader = Reader::inflating(body, encoding, limit, ErrorKind::Transport);
+        let reader = Messages::new(body, encoding, limit, Intake::of(&context.values));
 
         let answer = match status::outcome(&mut headers) {
             Some(Err(error)) => Err(error),
@@ -122,20 +124,21 @@ impl GrpcTransport {
     async fn unary(
         &self,
         operation: Operation,
-        mut reader: Reader,
+        mut reader: Messages,
         headers: &mut HeaderMap,
     ) -> Result<Answer> {
         let message = reader.next().await?;
-        if message.is_some() && reader.next().await?.is_some() {
+        if reader.has_more().await? {
             return Err(bad_answer("the reply has more than one message"));
         }
-        headers.extend(reader.trailers().await);
+        headers.extend(std::mem::take(&mut reader.trailers));
         finished(headers)?;
         let message = message.ok_or_else(|| bad_answer("the reply has no message"))?;
-        check_reply(self.codec, operation, &message, self.limits.reply_values)?;
-        self.codec
-            .read_answer(operation, &message)
-            .map_err(|error| unreadable(error, operation, &message))
+        let read = |message: &[u8]| {
+            let answer = self.codec.read_answer(operation, message);
+            answer.map_err(|error| unreadable(error, operation, message))
+        };
+        reader.decode((self.codec, operation), message, self.limits.reply_values, read).await
     }
 }
 
@@ -172,16 +175,17 @@ impl fmt::Debug for GrpcTransport {
     }
 }
 
-fn events(codec: &'static dyn Codec, reader: Reader, values: usize) -> EventStream {
+fn events(codec: &'static dyn Codec, reader: Messages, values: usize) -> EventStream {
     let events = stream::try_unfold(reader, move |mut reader| async move {
         let Some(message) = reader.next().await? else {
-            return finished(&mut reader.trailers().await).map(|()| None);
+            return finished(&mut reader.trailers).map(|()| None);
         };
         // Both streaming methods answer with the same message.
-        check_reply(codec, Operation::SubscribeToTask, &message, values)?;
-        let item = codec
-            .read_event(&message)
-            .map_err(|error| unreadable(error, Operation::SubscribeToTask, &message))?;
+        let operation = Operation::SubscribeToTask;
+        let read = |message: &[u8]| {
+            codec.read_event(message).map_err(|error| unreadable(error, operation, message))
+        };
+        let item = reader.decode((codec, operation), message, values, read).await?;
         Ok(Some((item, reader)))
     });
     events.boxed()

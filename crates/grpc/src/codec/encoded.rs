@@ -42,7 +42,18 @@ pub(crate) fn check_reply(
     if bytes.len() <= values {
         return Ok(());
     }
-    weigh(SCHEMA.method(codec, operation)?.reply, bytes, values).map(drop)
+    weigh_reply(codec, operation, bytes, values).map(drop)
+}
+
+/// About what an answer or an event will weigh once decoded. It refuses as [`check_reply`].
+#[cfg(feature = "client")]
+pub(crate) fn weigh_reply(
+    codec: &dyn Codec,
+    operation: Operation,
+    bytes: &[u8],
+    values: usize,
+) -> Result<u64> {
+    weigh(SCHEMA.method(codec, operation)?.reply, bytes, values)
 }
 
 fn weigh(shape: usize, bytes: &[u8], limit: usize) -> Result<u64> {

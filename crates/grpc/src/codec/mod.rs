@@ -16,10 +16,10 @@ use a2akit_core::{
 };
 use prost::Message;
 
-#[cfg(feature = "client")]
-pub(crate) use encoded::check_reply;
 #[cfg(feature = "server")]
 pub(crate) use encoded::weigh_request;
+#[cfg(feature = "client")]
+pub(crate) use encoded::{check_reply, weigh_reply};
 #[cfg(feature = "server")]
 pub(crate) use schema::DESCRIPTORS;
 pub(crate) use v03::V0_3;

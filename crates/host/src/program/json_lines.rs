@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use a2akit::prelude::*;
-use a2akit::{Error, Role, new_id};
+use a2akit::{Error, Intake, Role, new_id};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Ending;
 use super::process::Chunk;
-use crate::json::{LINE_BYTES, seconds};
+use crate::json::{LINE_BYTES, no_room, seconds, weigh};
 use crate::output::Output;
 
 pub(super) async fn input(request: &Request, exchanges: usize) -> Result<String> {
@@ -81,8 +81,8 @@ impl From<Words> for Message {
     }
 }
 
-#[derive(Default)]
 pub(super) struct JsonLines {
+    intake: Intake,
     unfinished: String,
     count: usize,
     /// How the program asked to end. It takes effect when the program exits.
@@ -90,6 +90,11 @@ pub(super) struct JsonLines {
 }
 
 impl JsonLines {
+    pub(super) fn new(request: &Request) -> Self {
+        let intake = request.payer().intake();
+        Self { intake, unfinished: String::new(), count: 0, ending: None }
+    }
+
     /// Obeys each line that `chunk` completes, up to the first fault, which it returns.
     pub(super) async fn feed(
         &mut self,
@@ -100,44 +105,42 @@ impl JsonLines {
         if chunk.is_last {
             chunk.text.push('\n');
         }
-        let mut lines = Vec::new();
-        let fault = self.parse(&chunk.text, &mut lines).err();
+        let (lines, fault) = match self.decode(&chunk.text).await {
+            Ok(decoded) => decoded,
+            Err(refusal) => return Ok(Some(no_room(&refusal))),
+        };
         let ends_well = chunk.is_last && fault.is_none();
         let last_text = lines.iter().rposition(|line| matches!(line, Line::Text(_)));
         for (index, line) in lines.into_iter().enumerate() {
             let closes_output = ends_well && last_text == Some(index);
             self.obey(line, work, output, closes_output).await?;
         }
-        Ok(fault)
+        if fault.is_some() {
+            return Ok(fault);
+        }
+        if self.unfinished.len() > LINE_BYTES {
+            return Ok(Some(too_long(self.count + 1)));
+        }
+        // The lines are the task's now, so only the unfinished one stays charged.
+        Ok(self.intake.buffer(self.unfinished.len()).await.err().as_ref().map(no_room))
     }
 
-    /// Adds the lines that `text` completes to `lines`. The error is for the caller to read.
-    fn parse(&mut self, text: &str, lines: &mut Vec<Line>) -> Result<(), String> {
-        for piece in text.split_inclusive('\n') {
-            self.unfinished.push_str(piece);
-            let number = self.count + 1;
-            if self.unfinished.len() > LINE_BYTES {
-                return Err(format!("Line {number} of the program's output is over 32 MiB."));
-            }
-            if !piece.ends_with('\n') {
-                break;
-            }
-            self.count = number;
-            let line = std::mem::take(&mut self.unfinished);
-            if line.trim().is_empty() {
-                continue;
-            }
-            match serde_json::from_str(&line) {
-                Ok(line) => lines.push(line),
-                Err(error) => {
-                    tracing::warn!(target: "program", "line {number} of stdout: {:.400}", error.to_string());
-                    let fault =
-                        "is not a JSON object with one known key; the server's log says more";
-                    return Err(format!("Line {number} of the program's output {fault}."));
-                }
-            }
-        }
-        Ok(())
+    /// The lines that `text` completes, up to the first fault. The error is a lack of memory.
+    async fn decode(&mut self, text: &str) -> Result<(Vec<Line>, Option<String>), Error> {
+        self.intake.buffer(self.unfinished.len() + text.len()).await?;
+        let Some((end, rest)) = text.rsplit_once('\n') else {
+            self.unfinished.push_str(text);
+            return Ok((Vec::new(), None));
+        };
+        let whole = std::mem::replace(&mut self.unfinished, rest.into()) + end;
+        let parse_all = || {
+            let mut lines = Vec::new();
+            let fault = parse(&whole, &mut self.count, &mut lines).err();
+            (lines, fault)
+        };
+        let decoded = self.intake.decode(weigh(whole.as_bytes())?, parse_all).await?;
+        self.intake.free_buffer();
+        Ok(decoded)
     }
 
     async fn obey(
@@ -171,4 +174,32 @@ impl JsonLines {
         });
         Ok(())
     }
+}
+
+/// Adds the lines of `text` to `lines`, and counts them. The error is for the caller to read.
+fn parse(text: &str, count: &mut usize, lines: &mut Vec<Line>) -> Result<(), String> {
+    for line in text.split('\n') {
+        *count += 1;
+        let number = *count;
+        // Its newline counts too.
+        if line.len() >= LINE_BYTES {
+            return Err(too_long(number));
+        }
+        if line.trim().is_empty() {
+            continue;
+        }
+        match serde_json::from_str(line) {
+            Ok(line) => lines.push(line),
+            Err(error) => {
+                tracing::warn!(target: "program", "line {number} of stdout: {:.400}", error.to_string());
+                let fault = "is not a JSON object with one known key; the server's log says more";
+                return Err(format!("Line {number} of the program's output {fault}."));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn too_long(number: usize) -> String {
+    format!("Line {number} of the program's output is over 32 MiB.")
 }

@@ -82,7 +82,7 @@ impl Executor for Program {
         let work = turn.start().await?;
         let mut process = Process::start(&self.command, self.dir.as_deref(), &request, input)?;
         let ending = tokio::select! {
-            ending = self.relay(&mut process, &work) => ending,
+            ending = self.relay(&mut process, &request, &work) => ending,
             () = work.canceled() => Ok(Ending::Fail("The task was stopped.".into())),
         };
         process.stop().await;
@@ -111,9 +111,9 @@ enum Ending {
 
 impl Program {
     /// Turns the program's output into the task's updates, until it exits.
-    async fn relay(&self, process: &mut Process, work: &Work) -> Result<Ending> {
+    async fn relay(&self, process: &mut Process, request: &Request, work: &Work) -> Result<Ending> {
         let mut output = Output::new(work, self.join);
-        let mut lines = JsonLines::default();
+        let mut lines = JsonLines::new(request);
         loop {
             let chunk = process.next_chunk().await?;
             let is_last = chunk.is_last;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use a2akit::prelude::*;
-use a2akit::{Error, ExecutorError, Metadata, new_id};
+use a2akit::{Error, ExecutorError, Intake, Metadata, new_id};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ use super::from_worker::{Action, Ending, Fetch, Line};
 use super::link::{Channel, Cut};
 use super::split::{excerpt, printable};
 use super::{Worker, to_worker};
+use crate::json::{no_room, weigh};
 use crate::output::Output;
 
 const CRASHED: &str = "The worker that was running the task stopped.";
@@ -26,7 +27,9 @@ pub(super) async fn relay(
     turn: Turn,
     worker: &Worker,
 ) -> Result<Outcome> {
-    let lines = Lines { channel, worker, batch: Vec::new(), current: 0..0, ahead: None };
+    let intake = request.payer().intake();
+    let lines =
+        Lines { channel, worker, intake, batch: Vec::new(), current: 0..0, weight: 0, ahead: None };
     let mut relay = Relay { lines, request, saved_context: None, renamed: HashMap::new() };
     let first = match relay.before_start(&turn).await {
         Ok(Line { action: Action::End(Ending::Reply(message)), .. }) => {
@@ -46,6 +49,7 @@ pub(super) async fn relay(
         Ok((ending, metadata)) => Ok(outcome(ending, work)?.with_metadata(metadata)),
         Err(Halt::Cut(Cut::Crash)) => Ok(work.crash(CRASHED)),
         Err(Halt::Cut(Cut::BadLine)) => Ok(work.fail(BAD_LINE)),
+        Err(Halt::NoRoom(refusal)) => Ok(work.fail(no_room(&refusal))),
         Err(Halt::Failed(error)) => match error.downcast_ref::<Error>() {
             Some(invalid) if invalid.kind() == ErrorKind::InvalidParams => {
                 relay.lines.log_current(invalid.message());
@@ -70,6 +74,8 @@ fn outcome(ending: Ending, work: Work) -> Result<Outcome> {
 /// Why a turn stops short of its ending.
 enum Halt {
     Cut(Cut),
+    /// The budget has no room for a line once it is decoded.
+    NoRoom(Error),
     Failed(ExecutorError),
 }
 
@@ -118,7 +124,7 @@ impl Relay<'_> {
                 Action::Start => {}
                 Action::Text(text) => {
                     // Some clients keep only the last chunk, so an empty one is avoided.
-                    let is_last = last || self.lines.ending_is_next();
+                    let is_last = last || self.lines.ending_is_next().await?;
                     let join = self.lines.worker.join;
                     let open = output.get_or_insert_with(|| Output::new(work, join));
                     open.write(text, is_last).await?;
@@ -195,12 +201,16 @@ impl Relay<'_> {
 struct Lines<'a> {
     channel: Channel,
     worker: &'a Worker,
+    /// Pays for the decoded lines. Their bytes are bounded by the link.
+    intake: Intake,
     /// Whole lines, as they came.
     batch: Vec<u8>,
     /// The place in `batch` of the line that is being obeyed.
     current: Range<usize>,
-    /// The line after it, if that has been parsed already.
-    ahead: Option<serde_json::Result<Line>>,
+    /// What that line weighs.
+    weight: u64,
+    /// The line after it and its weight, if that has been parsed already.
+    ahead: Option<(serde_json::Result<Line>, u64)>,
 }
 
 impl Lines<'_> {
@@ -211,11 +221,16 @@ impl Lines<'_> {
             if obeyed > 0 {
                 self.channel.credit(obeyed);
             }
+            self.intake.buffer(0).await.map_err(Halt::NoRoom)?;
             self.batch = self.channel.receive().await.map_err(Halt::Cut)?;
         }
         self.current = self.following();
-        let parse = || serde_json::from_slice(&self.batch[self.current.clone()]);
-        match self.ahead.take().unwrap_or_else(parse) {
+        let (parsed, weight) = match self.ahead.take() {
+            Some(ahead) => ahead,
+            None => self.parse(self.current.clone(), 0).await?,
+        };
+        self.weight = weight;
+        match parsed {
             Ok(line) => {
                 if matches!(line.action, Action::End(_)) {
                     self.channel.mark_ended();
@@ -230,10 +245,24 @@ impl Lines<'_> {
     }
 
     /// Whether the next line has come, and ends the turn.
-    fn ending_is_next(&mut self) -> bool {
-        let line = &self.batch[self.following()];
-        self.ahead = (!line.is_empty()).then(|| serde_json::from_slice(line));
-        matches!(self.ahead, Some(Ok(Line { action: Action::End(_), .. })))
+    async fn ending_is_next(&mut self) -> Result<bool, Halt> {
+        let following = self.following();
+        if !following.is_empty() {
+            self.ahead = Some(self.parse(following, self.weight).await?);
+        }
+        Ok(matches!(self.ahead, Some((Ok(Line { action: Action::End(_), .. }), _))))
+    }
+
+    /// Parses and weighs a line, once there is room for it beside the `held` weight of another.
+    async fn parse(
+        &mut self,
+        place: Range<usize>,
+        held: u64,
+    ) -> Result<(serde_json::Result<Line>, u64), Halt> {
+        let line = &self.batch[place];
+        let weight = weigh(line).map_err(Halt::NoRoom)?;
+        let parsed = self.intake.decode(held + weight, || serde_json::from_slice(line)).await;
+        Ok((parsed.map_err(Halt::NoRoom)?, weight))
     }
 
     /// The place of the line after the current one. It is empty if that has not come.

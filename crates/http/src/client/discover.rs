@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use a2akit_core::tolerant::{self, Excerpt};
-use a2akit_core::{AgentCard, CallContext, Error, ErrorKind, Reply, Result};
+use a2akit_core::{AgentCard, CallContext, Error, ErrorKind, Intake, Reply, Result};
 use bytes::Bytes;
 use http::{HeaderValue, Method, StatusCode, header};
 use serde::de::IgnoredAny;
@@ -165,7 +165,8 @@ async fn fetch(sender: &Sender, url: Url, context: &CallContext) -> Result<Reply
     // A gateway's caller may have a copy, but we have none.
     headers.remove(header::IF_NONE_MATCH);
     headers.remove(header::IF_MODIFIED_SINCE);
-    let mut received = sender.send(Method::GET, url.clone(), headers, Bytes::new()).await?;
+    let mut received =
+        sender.send(Method::GET, url.clone(), headers, Bytes::new(), Intake::default()).await?;
     if received.is_event_stream() {
         return Err(not_a_card("it is a stream"));
     }

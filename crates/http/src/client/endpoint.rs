@@ -3,8 +3,8 @@
 use a2akit_core::codec::{self, Codec};
 use a2akit_core::tolerant::{self, Excerpt, Tolerance};
 use a2akit_core::{
-    AgentCard, AgentInterface, Answer, Call, CallContext, Error, ErrorKind, Operation, Reply,
-    Result, StreamItem, Version,
+    AgentCard, AgentInterface, Answer, Call, CallContext, Error, ErrorKind, Intake, Operation,
+    Reply, Result, StreamItem, Version,
 };
 use http::{HeaderValue, Method, StatusCode, header};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -46,6 +46,12 @@ impl Endpoint {
     /// What reads this endpoint's replies.
     pub fn reader(&self) -> Reader {
         Reader { codec: self.codec, tolerance: self.sender.tolerance.clone() }
+    }
+
+    /// The same, for a reply that may be charged to a turn's caller.
+    #[doc(hidden)]
+    pub fn reader_of(&self, received: &Received) -> Reader {
+        Reader { codec: self.codec, tolerance: self.sender.tolerance.paid_by(&received.intake) }
     }
 
     /// Whether `received` is to be read as a stream. Some agents stream even to a plain send.
@@ -92,7 +98,7 @@ impl Endpoint {
         if !body.is_empty() {
             headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(crate::JSON));
         }
-        self.sender.send(method, url, headers, body.into()).await
+        self.sender.send(method, url, headers, body.into(), Intake::of(&context.values)).await
     }
 
     /// Finds the public card from the interface's URL and tenant.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use a2akit_core::{Event, Result, StreamItem, TaskState, TaskStatus, TaskStatusUpdateEvent};
+use a2akit_core::{
+    Event, Intake, Result, StreamItem, TaskState, TaskStatus, TaskStatusUpdateEvent,
+};
 
 use super::frames::{Frames, is_cut_inside_event};
 
@@ -52,14 +54,20 @@ impl<D: Fn(&[u8]) -> Result<StreamItem>> Events<D> {
             Ok(None) if phase == Phase::Open => self.closing_item().map(Ok),
             Ok(None) => None,
             // The stream was whole, so it was free to break.
-            Err(error) if phase == Phase::JustEnded && !is_cut_inside_event(&error) => None,
+            Err(error)
+                if phase == Phase::JustEnded
+                    && !is_cut_inside_event(&error)
+                    && !Intake::is_refusal(&error) =>
+            {
+                None
+            }
             Err(error) => Some(Err(error)),
         }
     }
 
     async fn read(&mut self) -> Result<Option<StreamItem>> {
         let Some(frame) = self.frames.next().await? else { return Ok(None) };
-        let mut item = (self.decode)(&frame.json)?;
+        let mut item = self.frames.decode_charged(&frame, &mut self.decode).await?;
         // Only now, since an error is rightly a plain reply.
         self.frames.forgive_plain_reply()?;
         item.sequence = frame.sequence;

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use a2akit_core::tolerant::Tolerance;
-use a2akit_core::{Error, ErrorKind, Result, json};
+use a2akit_core::{Error, ErrorKind, Intake, Result, json};
 use bytes::{Bytes, BytesMut};
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 use tokio::time::{Instant, timeout_at};
@@ -25,6 +26,8 @@ const LINE_TYPES: [&str; 4] = ["ndjson", "jsonl", "jsonlines", "json-seq"];
 const RECORD_SEPARATOR: u8 = 0x1e;
 /// How long whole `data:` lines wait for the blank line that should end their event.
 const BLANK_LINE_WAIT: Duration = Duration::from_secs(1);
+/// What each event takes in the lists that splitting a frame makes.
+const SPLIT_BYTES: usize = 128;
 /// How the error for a stream that was cut inside an event ends.
 const INSIDE_EVENT: &str = "in the middle of an event";
 
@@ -43,12 +46,15 @@ pub(super) struct Frames {
     body: Body,
     /// Measures the unfinished event.
     meter: Meter,
+    intake: Intake,
     max_values: usize,
     tolerance: Tolerance,
     media_type: String,
     /// Unknown until the body's first bytes have come.
     framing: Option<Framing>,
     unread: Bytes,
+    /// A whole frame, which may hold several events.
+    unsplit: Option<Frame>,
     ready: VecDeque<Frame>,
     ended: bool,
     said_done: bool,
@@ -72,17 +78,20 @@ impl Frames {
         body: Body,
         media_type: String,
         meter: Meter,
+        intake: Intake,
         max_values: usize,
         tolerance: Tolerance,
     ) -> Self {
         Self {
             body,
             meter,
+            intake,
             max_values,
             tolerance,
             media_type,
             framing: None,
             unread: Bytes::new(),
+            unsplit: None,
             ready: VecDeque::new(),
             ended: false,
             said_done: false,
@@ -117,6 +126,10 @@ impl Frames {
             if let Some(frame) = self.ready.pop_front() {
                 return Ok(Some(frame));
             }
+            if let Some(frame) = self.unsplit.take() {
+                self.split(frame).await?;
+                continue;
+            }
             if self.ended {
                 return Ok(None);
             }
@@ -125,17 +138,40 @@ impl Frames {
                 continue;
             }
             self.meter.check()?;
+            // This frees the last event, which its reader has dealt with by now.
+            self.intake.buffer(self.meter.on_wire()).await?;
             let chunk = match self.blank_line_due {
                 Some(due) => timeout_at(due, self.body.chunk()).await,
                 None => Ok(self.body.chunk().await),
             };
             match chunk {
-                Ok(Ok(Some(chunk))) => self.receive(chunk)?,
+                Ok(Ok(Some(chunk))) => {
+                    self.intake.buffer(self.meter.on_wire() + chunk.len()).await?;
+                    self.receive(chunk)?;
+                }
                 Ok(Ok(None)) => self.end()?,
                 Ok(Err(error)) => return Err(self.locate_cut(error)),
                 Err(_) => self.end_overdue_event()?,
             }
         }
+    }
+
+    /// Gives an event's JSON to `decode`, once there is room for its value.
+    pub(super) async fn decode_charged<T>(
+        &mut self,
+        frame: &Frame,
+        mut decode: impl FnMut(&[u8]) -> Result<T>,
+    ) -> Result<T> {
+        if !self.intake.is_charged() {
+            return decode(&frame.json);
+        }
+        let weight = json::weigh(&frame.json, self.max_values)?;
+        let value = self.intake.decode(weight, || decode(&frame.json)).await?;
+        // The events of one frame share its bytes.
+        if self.ready.is_empty() {
+            self.intake.free_buffer();
+        }
+        value
     }
 
     /// The SSE data that no blank line has followed yet. Nothing is consumed.
@@ -221,7 +257,7 @@ impl Frames {
                     &self.unread.split_to(end.map_or(self.unread.len(), |at| at + 1)),
                 );
                 if end.is_some() {
-                    let json = line.split().freeze();
+                    let json = std::mem::take(line).freeze();
                     self.meter.restart();
                     self.push(Frame { json, sequence: None })?;
                 }
@@ -251,7 +287,7 @@ impl Frames {
         let rest = match &mut self.framing {
             None => return Ok(()),
             Some(Framing::Whole(body)) => {
-                let json = body.split().freeze();
+                let json = std::mem::take(body).freeze();
                 return self.push(Frame { json, sequence: None });
             }
             Some(Framing::Lines(line)) => {
@@ -298,8 +334,16 @@ impl Frames {
         }
         self.meter.check_whole(&frame.json)?;
         json::check_values(&frame.json, self.max_values)?;
+        self.unsplit = Some(frame);
+        Ok(())
+    }
+
+    /// Makes the events of a frame ready.
+    async fn split(&mut self, frame: Frame) -> Result<()> {
         let may_be_several = frame.json.starts_with(b"[") || frame.json.contains(&b'\n');
-        match may_be_several.then(|| split_values(&frame.json)).flatten() {
+        let count = may_be_several.then(|| count_values(&frame.json)).flatten();
+        self.intake.buffer(frame.json.len() + count.unwrap_or(0) * SPLIT_BYTES).await?;
+        match count.and_then(|_| split_values(&frame.json)) {
             Some(values) if values != [&frame.json] => {
                 self.tolerance.forgive("several events in one frame")?;
                 self.ready.extend(values.into_iter().map(|json| Frame { json, sequence: None }));
@@ -320,7 +364,16 @@ fn sse_frame(event: MessageEvent, last_id: &mut Option<Arc<str>>) -> Frame {
 /// Whether it is whole JSON, with or without a `[DONE]` after it.
 fn is_whole(data: &Bytes) -> bool {
     let json = data.trim_ascii();
-    split_values(&data.slice_ref(json.strip_suffix(b"[DONE]").unwrap_or(json))).is_some()
+    count_values(json.strip_suffix(b"[DONE]").unwrap_or(json)).is_some()
+}
+
+/// How many values [`split_values`] would give. A list of `IgnoredAny` takes no memory.
+fn count_values(json: &[u8]) -> Option<usize> {
+    let values: Result<Vec<IgnoredAny>, _> = match json.starts_with(b"[") {
+        true => serde_json::from_slice(json),
+        false => serde_json::Deserializer::from_slice(json).into_iter().collect(),
+    };
+    Some(values.ok()?.len())
 }
 
 /// The items of an array, or the values of a run of JSON. `None` if it is not whole JSON.

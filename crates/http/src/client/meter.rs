@@ -12,6 +12,8 @@ const LONGEST_ESCAPE: usize = 6;
 pub(super) struct Meter {
     limit: usize,
     counted: usize,
+    /// The same bytes, with each escape at its full length.
+    on_wire: usize,
     place: Place,
 }
 
@@ -25,7 +27,7 @@ enum Place {
 
 impl Meter {
     pub(super) fn new(limit: usize) -> Self {
-        Self { limit, counted: 0, place: Place::Plain }
+        Self { limit, counted: 0, on_wire: 0, place: Place::Plain }
     }
 
     /// The most bytes on the wire that can be within the limit.
@@ -33,11 +35,16 @@ impl Meter {
         self.limit.saturating_mul(LONGEST_ESCAPE)
     }
 
+    pub(super) fn on_wire(&self) -> usize {
+        self.on_wire
+    }
+
     pub(super) fn restart(&mut self) {
         *self = Self::new(self.limit);
     }
 
     pub(super) fn count(&mut self, bytes: &[u8]) {
+        self.on_wire += bytes.len();
         if self.place == Place::Plain && !bytes.contains(&b'\\') {
             self.counted += bytes.len();
             return;

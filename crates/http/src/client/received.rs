@@ -3,7 +3,9 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use a2akit_core::tolerant::Tolerance;
-use a2akit_core::{Error, ErrorKind, EventStream, Reply, ResponseMeta, Result, StreamItem, json};
+use a2akit_core::{
+    Error, ErrorKind, EventStream, Intake, Reply, ResponseMeta, Result, StreamItem, json,
+};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{StatusCode, header};
@@ -23,18 +25,24 @@ pub struct Received {
     meta: ResponseMeta,
     body: Body,
     pub(super) meter: Meter,
+    pub(super) intake: Intake,
     max_values: usize,
     tolerance: Tolerance,
     reads_past_messages: bool,
 }
 
 impl Received {
-    pub(super) fn new(response: reqwest::Response, sender: &Sender) -> Result<Self> {
+    pub(super) fn new(
+        response: reqwest::Response,
+        sender: &Sender,
+        intake: Intake,
+    ) -> Result<Self> {
         Ok(Self {
             status: response.status(),
             meta: ResponseMeta::from_headers(response.headers().clone()),
             body: Body::new(response)?,
             meter: Meter::new(sender.limits.reply_bytes),
+            intake,
             max_values: sender.limits.reply_values,
             tolerance: sender.tolerance.clone(),
             reads_past_messages: sender.reads_past_messages,
@@ -59,7 +67,28 @@ impl Received {
         decode: impl FnOnce(StatusCode, Bytes) -> Result<T>,
     ) -> Result<Reply<T>> {
         let body = self.whole().await?;
-        match decode(self.status, crate::without_bom(body)) {
+        json::check_values(&body, self.max_values)?;
+        let decoded = decode(self.status, body);
+        self.reply(decoded)
+    }
+
+    /// The same, once the call's payer has room for the value. `decode` may be called twice.
+    #[doc(hidden)]
+    pub async fn decode_charged<T>(
+        mut self,
+        mut decode: impl FnMut(StatusCode, Bytes) -> Result<T>,
+    ) -> Result<Reply<T>> {
+        if !self.intake.is_charged() {
+            return self.decode(decode).await;
+        }
+        let body = self.whole().await?;
+        let weight = json::weigh(&body, self.max_values)?;
+        let decoded = self.intake.decode(weight, || decode(self.status, body.clone())).await?;
+        self.reply(decoded)
+    }
+
+    fn reply<T>(self, decoded: Result<T>) -> Result<Reply<T>> {
+        match decoded {
             Ok(value) => Ok(Reply::with_meta(value, self.meta)),
             Err(error) => Err(annotate(error, self.status, self.meta)),
         }
@@ -75,13 +104,14 @@ impl Received {
         decode: impl Fn(StatusCode, &[u8]) -> Result<StreamItem> + Send + 'static,
     ) -> Result<Reply<EventStream>> {
         if !self.status.is_success() {
-            let only = self.decode(move |status, body| decode(status, &body));
+            let only = self.decode_charged(move |status, body| decode(status, &body));
             let only = super::within(deadline, only).await?;
             return Ok(only.map(|item| stream::iter([Ok(item)]).boxed()));
         }
         let media_type = self.media_type();
-        let Self { status, meta, body, meter, max_values, tolerance, reads_past_messages } = self;
-        let frames = Frames::new(body, media_type, meter, max_values, tolerance);
+        let Self { status, meta, body, meter, intake, max_values, tolerance, reads_past_messages } =
+            self;
+        let frames = Frames::new(body, media_type, meter, intake, max_values, tolerance);
         let may_be_slow = frames.is_declared_stream();
         let decode = move |json: &[u8]| decode(status, json);
         let events = Events::new(frames, decode, reads_past_messages);
@@ -108,14 +138,15 @@ impl Received {
         if self.body.declared_length().is_some_and(|bytes| bytes > self.meter.wire_limit() as u64) {
             return Err(self.meter.too_large());
         }
+        self.intake.expect(self.body.declared_length().unwrap_or(0))?;
         let mut body = Vec::new();
         while let Some(chunk) = self.body.chunk().await? {
             self.meter.count(&chunk);
             self.meter.check()?;
+            self.intake.buffer(body.len() + chunk.len()).await?;
             body.extend_from_slice(&chunk);
         }
-        json::check_values(&body, self.max_values)?;
-        Ok(body.into())
+        Ok(crate::without_bom(body.into()))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use a2akit_core::tolerant::Tolerance;
-use a2akit_core::{Credentials, Error, ErrorKind, Limits, Result};
+use a2akit_core::{Credentials, Error, ErrorKind, Intake, Limits, Result};
 use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode, header};
 use url::Url;
@@ -69,6 +69,7 @@ impl Sender {
         mut url: Url,
         headers: HeaderMap,
         body: Bytes,
+        intake: Intake,
     ) -> Result<Received> {
         let refuse = |problem| Error::new(ErrorKind::InvalidAgentResponse, problem);
         for _ in 0..=REDIRECTS {
@@ -87,7 +88,7 @@ impl Sender {
             let location = response.headers().get(header::LOCATION);
             let location = location.filter(|_| status.is_redirection());
             let Some(next) = location.and_then(|to| url.join(to.to_str().ok()?).ok()) else {
-                return Received::new(response, self);
+                return Received::new(response, self, intake);
             };
             if next.origin() != url.origin() {
                 let (from, to) = (origin(&url), origin(&next));

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use a2akit_core::{Event, EventStream, Result, TaskState};
+use a2akit_core::{Event, EventStream, Intake, Result, TaskState};
 use a2akit_http::client::is_cut_inside_event;
 use futures_util::StreamExt;
 use tokio::time::{Instant, timeout_at};
@@ -51,6 +51,7 @@ impl TaskStream {
         let event = match timeout_at(lingering.until, lingering.events.next()).await {
             Ok(Some(Ok(item))) => item.into_event(),
             Ok(Some(Err(error))) if is_partway || is_cut_inside_event(&error) => return Err(error),
+            Ok(Some(Err(error))) if Intake::is_refusal(&error) => return Err(error),
             Err(_) if is_partway => {
                 self.doubt("a stream that stays open and silent after its answer")?;
                 return self.stop_lingering();

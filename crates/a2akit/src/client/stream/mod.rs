@@ -16,8 +16,8 @@ mod silence;
 use std::time::Duration;
 
 use a2akit_core::{
-    Call, Error, ErrorKind, Event, EventStream, GetTaskRequest, Result, SendMessageRequest,
-    SendMessageResponse, StreamItem, SubscribeToTaskRequest, Task, TaskState,
+    Call, Error, ErrorKind, Event, EventStream, Gathered, GetTaskRequest, Result,
+    SendMessageRequest, SendMessageResponse, StreamItem, SubscribeToTaskRequest, Task, TaskState,
 };
 use a2akit_http::client::is_cut_inside_event;
 use futures_util::{Stream, StreamExt, stream};
@@ -77,9 +77,11 @@ enum Source {
 impl TaskStream {
     fn new(client: Client, task_id: String) -> Self {
         let options = &client.options;
+        let mut assembly = Assembly::new(task_id, options.tolerance.clone(), options.stream_bytes);
+        assembly.gathered = options.context.values.get().map(Gathered::new);
         Self {
             source: Source::Polling,
-            assembly: Assembly::new(task_id, options.tolerance.clone(), options.stream_bytes),
+            assembly,
             subscribes: false,
             client,
             unconfirmed: None,
@@ -148,7 +150,15 @@ impl TaskStream {
                 }
                 return Some(Ok(event));
             }
+            if matches!(self.source, Source::Done) {
+                return None;
+            }
+            let room = match &mut self.assembly.gathered {
+                Some(gathered) => gathered.settle().await,
+                None => Ok(()),
+            };
             let step = match self.source {
+                _ if room.is_err() => room,
                 Source::Done => return None,
                 Source::Live(_) => self.listen().await,
                 Source::Lingering(_) => self.linger().await,

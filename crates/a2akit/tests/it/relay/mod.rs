@@ -1,5 +1,6 @@
 //! The relaying executor, in front of an upstream on each wire.
 
+mod memory;
 mod passing;
 mod saved;
 mod several;

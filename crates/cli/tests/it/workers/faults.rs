@@ -142,3 +142,15 @@ async fn a_line_that_names_no_turn_fails_all_that_run_and_the_worker_stays() {
     assert_eq!(hosted.shown("show(str(os.getpid()))").await, hosted.pids()[0]);
     assert!(hosted.read("log").len() < 10_000);
 }
+
+#[tokio::test]
+async fn a_line_that_can_never_fit_in_memory_fails_only_its_own_turn() {
+    let hosted = Hosted::puppet(&["--max-memory", "16MiB"]).await;
+    let bystander = hosted.submit(BYSTANDER).await;
+    let (state, cause) = status(&hosted.task("say(save=[{'a': 1}] * 20000)").await);
+    assert_eq!(state, TaskState::Failed);
+    assert!(cause.starts_with("The server has no room for what the agent wrote"), "{cause}");
+    let task = hosted.task("say(text='x' * 500000); say(complete=None)").await;
+    assert_eq!(task.text().len(), 500_000);
+    assert_eq!(hosted.client.get_task(&*bystander).await.unwrap().status.state, TaskState::Working);
+}
