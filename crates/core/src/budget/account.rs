@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
 
 use super::backlog::Backlog;
+use super::intake::RightOfWay;
 use super::share::{Claim, Holdings};
 use super::shared::SharedReplies;
 use super::turns::turns;
@@ -93,8 +94,7 @@ pub(super) struct Inner {
     pub(super) turns: Semaphore,
     pub(super) replies: SharedReplies,
     pub(super) backlog: Backlog,
-    /// Held by the one large [`Intake`](super::Intake) that may grow while the caller is crowded.
-    pub(super) right_of_way: Arc<tokio::sync::Mutex<()>>,
+    pub(super) right_of_way: RightOfWay,
 }
 
 impl Account {
@@ -107,7 +107,7 @@ impl Account {
             turns: turns(),
             replies: SharedReplies::default(),
             backlog: Backlog::default(),
-            right_of_way: Arc::default(),
+            right_of_way: RightOfWay::default(),
         }))
     }
 

@@ -11,13 +11,13 @@
 
 use std::io::Read;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::Extensions;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::{Instant, timeout};
 
 use super::share::Claim;
@@ -29,7 +29,8 @@ use crate::{Error, ErrorKind, Result};
 pub(super) const FREE_BYTES: u64 = 16 << 10;
 /// How long one reply or line may wait for room, in all.
 pub(super) const PATIENCE: Duration = Duration::from_secs(10);
-/// How long it waits for the right of way. It then goes on without, since the holder may be stalled.
+/// How long it waits while the right of way stays with one holder, which may be stalled. It then
+/// goes on without.
 const RIGHT_OF_WAY_WAIT: Duration = Duration::from_secs(20);
 /// A caller is crowded once it holds more than the budget divided by this.
 const CROWDED_PARTS: u64 = 8;
@@ -93,6 +94,30 @@ enum Way {
     NotAsked,
     Held { _right: OwnedMutexGuard<()> },
     GivenUp,
+}
+
+/// Held by the one large read that may grow while its caller is crowded.
+#[derive(Default)]
+pub(super) struct RightOfWay {
+    line: Arc<Mutex<()>>,
+    times_taken: AtomicU64,
+}
+
+impl RightOfWay {
+    /// Waits for as long as the line moves. It is first come, first served, so that is bounded.
+    async fn take(&self) -> Way {
+        let mut asked = std::pin::pin!(self.line.clone().lock_owned());
+        loop {
+            let before = self.times_taken.load(Relaxed);
+            if let Ok(_right) = timeout(RIGHT_OF_WAY_WAIT, &mut asked).await {
+                self.times_taken.fetch_add(1, Relaxed);
+                return Way::Held { _right };
+            }
+            if self.times_taken.load(Relaxed) == before {
+                return Way::GivenUp;
+            }
+        }
+    }
 }
 
 /// Lets the tolerant reader ask for its copies, which most replies never need.
@@ -243,8 +268,7 @@ impl Paid {
         let is_crowded =
             account.held() + (bytes - self.charge.bytes()) > account.0.pool.limit() / CROWDED_PARTS;
         if bytes > LARGE_BYTES && is_crowded && matches!(self.way, Way::NotAsked) {
-            let asked = timeout(RIGHT_OF_WAY_WAIT, account.0.right_of_way.clone().lock_owned());
-            self.way = asked.await.map_or(Way::GivenUp, |_right| Way::Held { _right });
+            self.way = account.0.right_of_way.take().await;
         }
         let began = Instant::now();
         let claim = self.claim(bytes);

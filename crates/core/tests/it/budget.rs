@@ -198,3 +198,20 @@ async fn small_events_are_charged_as_they_add_up() {
     }
     assert!(Intake::is_refusal(&gathered.settle().await.unwrap_err()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_large_read_keeps_its_place_while_the_line_moves_and_passes_a_stalled_one() {
+    let account = Budget::new(16 * MIB).account("", "");
+    let read = async || {
+        let mut intake = intake(&account);
+        intake.buffer(5 << 19).await.unwrap();
+        let held = account.held();
+        tokio::time::sleep(3 * PATIENCE).await;
+        held
+    };
+    assert_eq!(<[u64; 4]>::from(tokio::join!(read(), read(), read(), read())), [5 << 19; 4]);
+
+    let mut stalled = intake(&account);
+    stalled.buffer(5 << 19).await.unwrap();
+    assert_eq!(read().await, 5 * MIB);
+}
