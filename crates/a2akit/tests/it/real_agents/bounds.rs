@@ -60,7 +60,7 @@ async fn the_largest_task_that_a_server_admits_can_be_read() {
 
     let fill = async |request: a2akit::Request, turn: Turn| -> a2akit::prelude::Result<_> {
         let part = match &*request.text() {
-            "escapes" => Part::text("\0".repeat(4000)),
+            "escapes" => Part::text("\0".repeat(4000 / 6)),
             "bytes" => Part::raw(vec![0xff; 4000]),
             "numbers" => Part::data(json!({"all": vec![-1.2345678901234567e-100; 250]})),
             _ => Part::text(""),
