@@ -93,7 +93,10 @@ pub(super) async fn run(
         Statement::Single(sql, values) => connection.fetch(query(sql, values)),
         Statement::Bulk(sql, input) => connection.fetch(bulk_query(sql, input)),
     };
-    gather(answer, Row::Postgres, patience).await
+    let rows = gather(answer, Row::Postgres, patience).await?;
+    // Or each connection would keep, outside any budget, the room for the largest task it has seen.
+    sqlx::Connection::shrink_buffers(connection);
+    Ok(rows)
 }
 
 /// Sends each column as one array, so that the statement is the same for any number of rows.
