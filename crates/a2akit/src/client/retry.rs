@@ -21,6 +21,7 @@ pub(super) enum Again {
     /// Those that show that it has not run.
     IfItNeverRan,
     /// Only a failure to connect. A refusal goes to a caller that tries again by itself.
+    #[cfg(feature = "server")]
     OnlyIfNotSent,
 }
 
@@ -29,6 +30,7 @@ impl Again {
         match self {
             Self::AfterAnyTransient => error.kind().is_transient(),
             Self::IfItNeverRan => never_ran(error),
+            #[cfg(feature = "server")]
             Self::OnlyIfNotSent => was_not_sent(error),
         }
     }
