@@ -8,7 +8,9 @@ use a2akit_core::{
     A2aService, AgentCard, Answer, Call, CallContext, Error, ErrorKind, Meter, Reply, ResponseMeta,
     Result, async_trait,
 };
+use futures_util::future::Either;
 
+use crate::quota::SharedEntrance;
 use crate::shared::{Shared, shutting_down};
 use crate::store::{MemoryStore, Store};
 use crate::{Agent, Settings, Tenants, background, ops, quota};
@@ -90,6 +92,14 @@ impl Engine {
         Ok(agent)
     }
 
+    /// Where a call must wait behind its caller's others. A caller who is alone has no such limit.
+    fn entrance(&self, agent: &Agent, context: &CallContext) -> Option<SharedEntrance> {
+        let CallContext { tenant, caller, .. } = context;
+        let neighbours = &self.shared.neighbours;
+        neighbours.note_request(tenant, &caller.subject);
+        neighbours.any_beside(tenant, &caller.subject).then(|| agent.0.quotas.entrance(caller))
+    }
+
     async fn agent(&self, tenant: &str) -> Result<Agent> {
         self.shared.tenants.agent(tenant).await?.ok_or_else(|| {
             Error::new(
@@ -115,7 +125,12 @@ impl A2aService for Engine {
         let mut meta = ResponseMeta::default();
         meta.extensions.clone_from(&context.extensions);
         let deadline = context.deadline;
+        let entrance = self.entrance(&agent, &context);
         let answer = ops::run(&self.shared, agent, context, call, request_bytes);
+        let answer = match entrance {
+            None => Either::Left(answer),
+            Some(entrance) => Either::Right(Box::pin(entrance.pass(answer))),
+        };
         let answer = match deadline {
             None => answer.await,
             Some(deadline) => {

@@ -24,6 +24,7 @@ mod agent;
 mod artifact;
 mod background;
 mod engine;
+mod entrance;
 mod executor;
 mod follow;
 mod load;
@@ -31,6 +32,7 @@ mod media;
 mod methods;
 #[cfg(doctest)]
 mod misuse;
+mod neighbours;
 mod observer;
 mod ops;
 mod pause;

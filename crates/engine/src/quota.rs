@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::Agent;
+use crate::entrance::Entrance;
 use crate::run::Admission;
 
 /// How many of one caller's queued turns stand in the line for slots. The rest wait behind those.
@@ -56,12 +57,17 @@ struct Usage {
     /// When the requests so far will have been paid off, at the steady rate.
     paid_at: Mutex<Option<Instant>>,
     in_line: Semaphore,
+    entrance: Entrance,
 }
 
 impl Default for Usage {
     fn default() -> Self {
-        let in_line = Semaphore::new(TURNS_IN_LINE);
-        Self { held: Default::default(), paid_at: Mutex::default(), in_line }
+        Self {
+            held: Default::default(),
+            paid_at: Mutex::default(),
+            in_line: Semaphore::new(TURNS_IN_LINE),
+            entrance: Entrance::default(),
+        }
     }
 }
 
@@ -73,6 +79,15 @@ enum Kind {
 
 /// One stream or task, counted until this is dropped.
 pub(crate) struct Counted(Arc<Usage>, Kind);
+
+/// Keeps a caller's entrance from being forgotten while a call uses it.
+pub(crate) struct SharedEntrance(Arc<Usage>);
+
+impl SharedEntrance {
+    pub(crate) async fn pass<T>(self, call: impl Future<Output = T>) -> T {
+        self.0.entrance.pass(call).await
+    }
+}
 
 impl Agent {
     /// Limits each caller. Past a limit, a call is refused as rate limited.
@@ -93,6 +108,11 @@ impl Quotas {
             self.pace(caller, rate.max(1))?;
         }
         operation.is_streaming().then(|| self.hold(caller, Kind::Stream)).transpose()
+    }
+
+    /// The [`Entrance`] that the caller's calls share.
+    pub(crate) fn entrance(&self, caller: &Caller) -> SharedEntrance {
+        SharedEntrance(self.usage(caller))
     }
 
     /// The generic cell rate algorithm.

@@ -11,6 +11,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::background::{Jobs, Leases, Webhooks};
 use crate::load::TaskCache;
+use crate::neighbours::Neighbours;
 use crate::run::Tickets;
 use crate::size_limits::SizeLimits;
 use crate::store::{Commit, CommitError, Entry, Head, Store, TaskKey, Watch};
@@ -29,6 +30,7 @@ pub(crate) struct Shared {
     pub(crate) settings: Settings,
     pub(crate) terms: Terms,
     pub(crate) size_limits: SizeLimits,
+    pub(crate) neighbours: Neighbours,
     pub(crate) webhooks: Webhooks,
     pub(crate) leases: Leases,
     pub(crate) tickets: Tickets,
@@ -58,6 +60,7 @@ impl Shared {
             store,
             terms,
             size_limits: SizeLimits::new(&settings),
+            neighbours: Neighbours::default(),
             webhooks: Webhooks::new(&settings),
             leases: Leases::new(settings.lease),
             tickets: Tickets::default(),

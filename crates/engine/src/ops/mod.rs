@@ -40,7 +40,6 @@ pub(crate) async fn run(
 ) -> Result<Answer> {
     check_capabilities(agent.card(), &context, &call)?;
     call.validate()?;
-    engine.webhooks.note_request(&context);
     let op = Op { engine, agent, context, request_bytes };
     match *call {
         Call::SendMessage(request) => op.send(Box::new(request)).await.map(Answer::from),

@@ -3,6 +3,7 @@
 mod answers;
 mod budgets;
 mod executors;
+mod floods;
 mod push;
 mod queue;
 mod recovery;

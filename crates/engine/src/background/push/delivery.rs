@@ -40,7 +40,7 @@ pub(super) async fn hand_back(engine: &Shared, delivery: Delivery) -> a2akit_cor
 /// Sends what is pending, until nothing is, a request fails, or it is another webhook's turn.
 pub(super) async fn deliver(engine: &Shared, mut delivery: Delivery, slot: &Slot) -> Result<()> {
     let store = &engine.store;
-    slot.give_way(&engine.webhooks.giving_way).await;
+    slot.give_way(engine).await;
     let began = Instant::now();
     let mut payloads = Payloads::new(engine, &delivery);
     let mut giving_up = false;
@@ -129,7 +129,7 @@ async fn send(
         let Ok(_request) = tokio::time::timeout(TURN, slot.requests.acquire()).await else {
             return Ok(Sent::NoRoom);
         };
-        slot.give_way(&engine.webhooks.giving_way).await;
+        slot.give_way(engine).await;
         let bodies = match payloads.of(entry, delivery.cursor + 1).await {
             Ok(bodies) => bodies,
             Err(error) => return Ok(Sent::Failed(error)),

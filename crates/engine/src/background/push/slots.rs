@@ -10,7 +10,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use super::giving_way::GivingWay;
+use crate::shared::Shared;
 use crate::store::{Delivery, Owner};
 
 const SLOTS: usize = 1024;
@@ -70,11 +70,11 @@ impl Slots {
 }
 
 impl Slot {
-    /// Waits before a step of the delivery, if it is part of a flood.
-    pub(super) async fn give_way(&self, giving_way: &GivingWay) {
+    /// Waits before a step of the delivery, if it is part of a flood and others make requests.
+    pub(super) async fn give_way(&self, engine: &Shared) {
         let is_flood = self.slots.0.lock().get(&self.owner).is_some_and(|it| it.slots > FLOOD);
-        if is_flood {
-            giving_way.wait(&self.owner.tenant, &self.owner.subject).await;
+        if is_flood && engine.neighbours.any_beside(&self.owner.tenant, &self.owner.subject) {
+            engine.webhooks.giving_way.wait_for_burst().await;
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use a2akit_core::{CallContext, Version};
+use a2akit_core::Version;
 use async_trait::async_trait;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use tokio::sync::Notify;
@@ -47,13 +47,6 @@ impl Webhooks {
             client: OnceLock::new(),
             deliveries,
             giving_way: GivingWay::new(),
-        }
-    }
-
-    /// Notes a caller's request, which other callers' deliveries may have to give way to.
-    pub(crate) fn note_request(&self, context: &CallContext) {
-        if !self.deliveries.is_empty() {
-            self.giving_way.note_request(&context.tenant, &context.caller.subject);
         }
     }
 
