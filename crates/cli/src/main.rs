@@ -67,9 +67,8 @@ enum Command {
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    // In KiB. By default the freed copies of a large file stay resident, and double its peak.
     #[cfg(feature = "mimalloc")]
-    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 128);
+    return_freed_memory_soon();
     let result = match Cli::try_parse() {
         Ok(cli) => run(cli).await,
         Err(error) if error.use_stderr() && asks_for_json() => {
@@ -79,6 +78,15 @@ async fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     result.unwrap_or_else(|error| Failure::classify(error, true).report(false))
+}
+
+/// The budget lends freed memory again at once, so what the allocator keeps is resident on top of it.
+#[cfg(feature = "mimalloc")]
+fn return_freed_memory_soon() {
+    // In KiB. By default the freed copies of a large file stay resident, and double its peak.
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 128);
+    // In ms, and it waits four times this. By default the pages of many small objects stay for 4 s.
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 25);
 }
 
 async fn run(Cli { command, logging, .. }: Cli) -> anyhow::Result<ExitCode> {
