@@ -86,7 +86,7 @@ fn return_freed_memory_soon() {
     // In KiB. By default the freed copies of a large file stay resident, and double its peak.
     mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 128);
     // In ms, and it waits four times this. By default the pages of many small objects stay for 4 s.
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 25);
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 2);
 }
 
 async fn run(Cli { command, logging, .. }: Cli) -> anyhow::Result<ExitCode> {

@@ -15,7 +15,7 @@ use crate::store::{Entry, Mark, Note, Watch, fold_into};
 
 /// Entries that weigh less than this are part of what the reader's connection costs.
 const CHARGED_BYTES: u64 = 16 << 10;
-/// A waiting sender's copy of its task may grow by one part in this many of the budget. A larger
+/// A waiting sender's copy of its task may take one part in this many of the budget. A larger
 /// one would take the room that the turn needs.
 const BUDGET_PARTS: u64 = 16;
 
@@ -107,32 +107,38 @@ impl Follower {
         plain.then(|| self.watch.take_result())?
     }
 
-    /// Folds the log onto `task` until the sender of message number `message` has its answer.
+    /// Folds the log onto `first`, which is the task as of this cursor, until the sender of message
+    /// number `message` has its answer.
     pub(crate) async fn settle(
         mut self,
-        mut task: Task,
+        first: Arc<Event>,
         message: u64,
     ) -> Result<SendMessageResponse> {
-        let mut weight = task.weight();
+        let most = self.engine.settings.budget.limit() / BUDGET_PARTS;
+        let mut weight = first.weight();
+        if weight > most {
+            drop(first);
+            return self.settle_without_task(message).await;
+        }
         let mut charge = self.engine.account(self.watch.key()).empty_charge();
         charge.force(weight);
-        let most = weight + self.engine.settings.budget.limit() / BUDGET_PARTS;
+        let mut task = beginning(first)?;
         loop {
             let entry = self.next().await?;
             if let Some(answer) = direct_answer(&entry).filter(|_| message == 0) {
                 return answer;
             }
-            fold_into(&mut task, &entry);
-            let answered = matches!(entry.mark, Some(Mark::Pause { read, .. }) if read >= message);
-            if answered || task.status.state.is_terminal() {
+            if ends_wait(&entry, message) {
+                fold_into(&mut task, &entry);
                 return Ok(task.into());
             }
             weight += entry.folded_weight();
             let has_grown = weight > charge.bytes() + CHARGED_BYTES;
             if has_grown && (weight > most || charge.resize(weight).is_err()) {
-                drop((task, charge));
+                drop((task, charge, entry));
                 return self.settle_without_task(message).await;
             }
+            fold_into(&mut task, &entry);
         }
     }
 
@@ -140,8 +146,10 @@ impl Follower {
     async fn settle_without_task(mut self, message: u64) -> Result<SendMessageResponse> {
         loop {
             let entry = self.next().await?;
-            let answered = matches!(entry.mark, Some(Mark::Pause { read, .. }) if read >= message);
-            if answered || entry.state().is_some_and(TaskState::is_terminal) {
+            if let Some(answer) = direct_answer(&entry).filter(|_| message == 0) {
+                return answer;
+            }
+            if ends_wait(&entry, message) {
                 break;
             }
         }
@@ -187,6 +195,19 @@ impl Follower {
             };
             return Ok(item(event, self.at, answered));
         }
+    }
+}
+
+/// Whether the sender of message number `message` has its answer with this entry.
+fn ends_wait(entry: &Entry, message: u64) -> bool {
+    let answered = matches!(entry.mark, Some(Mark::Pause { read, .. }) if read >= message);
+    answered || entry.state().is_some_and(TaskState::is_terminal)
+}
+
+pub(crate) fn beginning(first: Arc<Event>) -> Result<Task> {
+    match Arc::unwrap_or_clone(first) {
+        Event::Task(task) => Ok(task),
+        _ => Err(Error::new(ErrorKind::Internal, "the task's log has no beginning")),
     }
 }
 

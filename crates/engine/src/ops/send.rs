@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use a2akit_core::{
-    ContentSize, Error, ErrorKind, Event, EventStream, Result, SendMessageRequest,
-    SendMessageResponse, Task, new_id,
+    ContentSize, Event, EventStream, Result, SendMessageRequest, SendMessageResponse, new_id,
 };
 
 use super::accept::{Accepted, Incoming};
 use super::{Op, ids};
-use crate::follow::{Follower, Until, direct_answer, only};
+use crate::follow::{Follower, Until, beginning, direct_answer, only};
 use crate::media;
 use crate::run::Origin;
 use crate::shared::shutting_down;
@@ -42,7 +41,7 @@ impl Op<'_> {
             Opened::Running(first, ..) if returns_at_once => beginning(first)?.into(),
             Opened::Running(first, follower, message) => match follower.result() {
                 Some(task) => task.into(),
-                None => Box::pin(follower.settle(beginning(first)?, message)).await?,
+                None => Box::pin(follower.settle(first, message)).await?,
             },
         };
         if let SendMessageResponse::Task(task) = &mut response {
@@ -129,13 +128,6 @@ impl Op<'_> {
             }
             Accepted::FromStart => from_start(Follower::new(engine.clone(), watch, 0)).await,
         }
-    }
-}
-
-fn beginning(first: Arc<Event>) -> Result<Task> {
-    match Arc::unwrap_or_clone(first) {
-        Event::Task(task) => Ok(task),
-        _ => Err(Error::new(ErrorKind::Internal, "the task's log has no beginning")),
     }
 }
 

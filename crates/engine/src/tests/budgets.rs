@@ -158,6 +158,36 @@ async fn a_waiting_sender_leaves_its_turn_the_room() {
     assert_eq!(link.loads.load(SeqCst), 0);
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_waiting_sender_keeps_no_copy_of_a_large_message_and_still_gets_each_kind_of_answer() {
+    let slow = async |request: Request, turn: Turn| {
+        if request.text() == "reply" {
+            pass(2.0).await;
+            return Ok(turn.reply("at last"));
+        }
+        let work = turn.start().await?;
+        pass(2.0).await;
+        Ok(if request.text() == "ask" { work.ask("which?") } else { work.complete() })
+    };
+    let large = |text| Message::user(text).with_part(Part::raw(vec![0; 3 * MIB]));
+    let engine = within(32, agent(slow));
+    let sender = Sender::of(&engine);
+    let used_midway = async || {
+        pass(1.0).await;
+        engine.settings().budget.used()
+    };
+    let (_, with_no_sender) = tokio::join!(sender.submit(large("work")), used_midway());
+    pass(10.0).await;
+
+    for (text, state) in [("work", Completed), ("ask", InputRequired)] {
+        let (task, used) = tokio::join!(sender.send(large(text)), used_midway());
+        assert!(used < with_no_sender + MIB as u64, "{used} against {with_no_sender}");
+        assert_eq!((task.status.state, &task.history[0].parts), (state, &large(text).parts));
+    }
+    let reply = sender.try_send(large("reply")).await.unwrap();
+    assert!(matches!(reply, SendMessageResponse::Message(reply) if reply.text() == "at last"));
+}
+
 /// Sends as a binding does, which holds the request until it is answered.
 async fn send_metered(sender: &Sender, message: Message) -> Result<SendMessageResponse> {
     let mut sender = sender.clone();
