@@ -114,45 +114,21 @@ impl Follower {
         first: Arc<Event>,
         message: u64,
     ) -> Result<SendMessageResponse> {
-        let most = self.engine.settings.budget.limit() / BUDGET_PARTS;
-        let mut weight = first.weight();
-        if weight > most {
-            drop(first);
-            return self.settle_without_task(message).await;
-        }
-        let mut charge = self.engine.account(self.watch.key()).empty_charge();
-        charge.force(weight);
-        let mut task = beginning(first)?;
+        let mut copy = TaskCopy::unless_too_large(first, &self)?;
         loop {
             let entry = self.next().await?;
             if let Some(answer) = direct_answer(&entry).filter(|_| message == 0) {
                 return answer;
             }
-            if ends_wait(&entry, message) {
-                fold_into(&mut task, &entry);
-                return Ok(task.into());
+            if !ends_wait(&entry, message) {
+                copy = copy.and_then(|copy| copy.fold_if_room(&entry));
+                continue;
             }
-            weight += entry.folded_weight();
-            let has_grown = weight > charge.bytes() + CHARGED_BYTES;
-            if has_grown && (weight > most || charge.resize(weight).is_err()) {
-                drop((task, charge, entry));
-                return self.settle_without_task(message).await;
-            }
+            let Some(TaskCopy { mut task, .. }) = copy else { break };
             fold_into(&mut task, &entry);
+            return Ok(task.into());
         }
-    }
-
-    /// As [`settle`](Self::settle), for a sender who is short of memory: it gets the task at the end.
-    async fn settle_without_task(mut self, message: u64) -> Result<SendMessageResponse> {
-        loop {
-            let entry = self.next().await?;
-            if let Some(answer) = direct_answer(&entry).filter(|_| message == 0) {
-                return answer;
-            }
-            if ends_wait(&entry, message) {
-                break;
-            }
-        }
+        // A sender who had no room for a copy gets the task at the end.
         if let Some(task) = self.watch.take_result() {
             return Ok(task.into());
         }
@@ -195,6 +171,39 @@ impl Follower {
             };
             return Ok(item(event, self.at, answered));
         }
+    }
+}
+
+/// A waiting sender's own copy of its task.
+struct TaskCopy {
+    task: Task,
+    weight: u64,
+    most_weight: u64,
+    charge: Charge,
+}
+
+impl TaskCopy {
+    fn unless_too_large(first: Arc<Event>, follower: &Follower) -> Result<Option<Self>> {
+        let most_weight = follower.engine.settings.budget.limit() / BUDGET_PARTS;
+        let weight = first.weight();
+        if weight > most_weight {
+            return Ok(None);
+        }
+        let mut charge = follower.engine.account(follower.watch.key()).empty_charge();
+        charge.force(weight);
+        Ok(Some(Self { task: beginning(first)?, weight, most_weight, charge }))
+    }
+
+    /// Gives up the copy if there is no room for the entry.
+    fn fold_if_room(mut self, entry: &Entry) -> Option<Self> {
+        self.weight += entry.folded_weight();
+        let has_grown = self.weight > self.charge.bytes() + CHARGED_BYTES;
+        if has_grown && (self.weight > self.most_weight || self.charge.resize(self.weight).is_err())
+        {
+            return None;
+        }
+        fold_into(&mut self.task, entry);
+        Some(self)
     }
 }
 
