@@ -28,6 +28,7 @@ mod guides {
         Extensions: "docs/extensions.md",
         Identity: "docs/identity.md",
         Limits: "docs/limits.md",
+        Mcp: "docs/mcp.md",
         Operations: "docs/operations.md",
         Orchestration: "docs/orchestration.md",
         Security: "docs/security.md",
