@@ -7,6 +7,7 @@ mod formats;
 mod kit;
 mod opening;
 mod outages;
+mod oversight;
 mod poolers;
 mod relay;
 mod released_store;
