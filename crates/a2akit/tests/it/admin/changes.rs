@@ -1,11 +1,18 @@
 //! Canceling, signaling, deleting and trying.
 
-use a2akit::ErrorKind;
-use reqwest::Method;
-use serde_json::json;
+use std::pin::pin;
+use std::time::Duration;
 
-use super::{Site, column};
-use crate::support::kind;
+use a2akit::admin::Admin;
+use a2akit::{Agent, Client, Engine, ErrorKind};
+use axum::body::{Body, to_bytes};
+use futures_util::FutureExt;
+use reqwest::Method;
+use serde_json::{Value, json};
+use tower::ServiceExt;
+
+use super::{Site, column, operators};
+use crate::support::{card, eventually, kind, script, task};
 
 #[tokio::test]
 async fn a_cancel_frees_the_slot_even_of_an_agent_that_is_gone() {
@@ -69,6 +76,29 @@ async fn deleting_a_caller_stops_their_work_and_leaves_the_others() {
     assert_eq!(kind(client.get_task(&held).await), ErrorKind::TaskNotFound);
     client.send("again").await.unwrap();
     assert_eq!(site.ids("caller=a%2Fb+c").await.len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deletion_that_takes_over_ten_seconds_is_accepted_and_goes_on() {
+    let engine = Engine::new(Agent::new(card(), script));
+    let client = Client::local(engine.clone()).await.unwrap();
+    let id = task(client.send("hello").await).id;
+
+    let request = http::Request::delete("/api/callers?subject=");
+    let request = request.header("authorization", "Bearer root").body(Body::empty()).unwrap();
+    let mut deleting = pin!(Admin::new(engine, operators()).router().oneshot(request));
+    assert!(deleting.as_mut().now_or_never().is_none());
+    tokio::time::advance(Duration::from_secs(10)).await;
+    let response = deleting.await.unwrap();
+    assert_eq!(response.status(), 202);
+    let body = to_bytes(response.into_body(), usize::MAX).await.unwrap();
+    let answer: Value = serde_json::from_slice(&body).unwrap();
+    assert_eq!(answer, json!({"done": false, "found": true}));
+
+    // A task that has just ended lingers by the system's clock.
+    tokio::time::resume();
+    eventually(async || client.get_task(&id).await.is_err()).await;
+    assert_eq!(kind(client.get_task(&id).await), ErrorKind::TaskNotFound);
 }
 
 #[tokio::test]
