@@ -69,3 +69,72 @@ impl Executor for Probed {
             .map_or(Ok(()), |cause| Err(Error::new(ErrorKind::Unavailable, cause)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::Ordering::SeqCst;
+    use std::sync::atomic::{AtomicBool, AtomicUsize};
+    use std::time::Duration;
+
+    use a2akit::{
+        A2aService, AgentCard, Answer, Call, CallContext, Client, Error, ErrorKind, Executor,
+        Relay, Reply, async_trait,
+    };
+    use clap::{Args, Command, FromArgMatches};
+    use tokio::time::{Instant, sleep_until};
+
+    use super::Probed;
+    use crate::flags::{Recipe, Source, Withheld};
+
+    /// An upstream with no task, which counts its calls and answers none while it is silent.
+    #[derive(Clone, Default)]
+    struct Counter {
+        calls: Arc<AtomicUsize>,
+        is_silent: Arc<AtomicBool>,
+    }
+
+    #[async_trait]
+    impl A2aService for Counter {
+        async fn call(&self, _: CallContext, _: Call) -> a2akit::Result<Reply<Answer>> {
+            self.calls.fetch_add(1, SeqCst);
+            if self.is_silent.load(SeqCst) {
+                std::future::pending::<()>().await;
+            }
+            Err(Error::new(ErrorKind::TaskNotFound, "there is no such task"))
+        }
+
+        async fn card(&self, _: CallContext) -> a2akit::Result<Reply<AgentCard>> {
+            Ok(Reply::new(AgentCard::new("Counter", "Counts its calls")))
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_upstream_is_probed_every_five_seconds_and_has_ten_to_answer() {
+        // With an address, the probe goes through the relay's client, so this is never dialled.
+        let url = "http://127.0.0.1:1";
+        let flags = ["serve", "--proxy", url, "--proxy-address", url];
+        let matches = Source::augment_args(Command::new("serve")).get_matches_from(flags);
+        let recipe = Source::from_arg_matches(&matches).unwrap().recipe("", None, &Withheld::new());
+        let Recipe::Proxy(upstream) = recipe.unwrap() else { panic!("it is no proxy") };
+        let counter = Counter::default();
+        let relay = Relay::new(Client::local(counter.clone()).await.unwrap());
+        let (probed, began) = (Probed::new(relay, *upstream, ""), Instant::now());
+
+        for (second, calls, is_healthy, is_silent_next) in [
+            (4, 0, true, false),
+            (6, 1, true, true),
+            (9, 1, true, true),
+            (11, 2, true, true),
+            (19, 2, true, true),
+            (21, 2, false, false),
+            (24, 2, false, false),
+            (26, 3, true, false),
+        ] {
+            sleep_until(began + Duration::from_secs(second)).await;
+            let found = (counter.calls.load(SeqCst), probed.health().is_ok());
+            assert_eq!(found, (calls, is_healthy), "after {second} s");
+            counter.is_silent.store(is_silent_next, SeqCst);
+        }
+    }
+}
