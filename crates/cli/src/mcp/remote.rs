@@ -95,3 +95,38 @@ async fn put_in_agents_form(client: &Client, message: &mut Message) {
         *part = answering::part(&task, reply);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use a2akit::{
+        A2aService, AgentCard, Answer, Call, CallContext, Client, ErrorKind, Reply, Result,
+        async_trait,
+    };
+    use tokio::time::Instant;
+
+    use super::RemoteAgents;
+    use crate::mcp::DEFAULT_TIMEOUT;
+
+    struct Silent;
+
+    #[async_trait]
+    impl A2aService for Silent {
+        async fn call(&self, _: CallContext, _: Call) -> Result<Reply<Answer>> {
+            std::future::pending().await
+        }
+
+        async fn card(&self, _: CallContext) -> Result<Reply<AgentCard>> {
+            Ok(Reply::new(AgentCard::new("Silent", "Never answers")))
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn by_default_an_agent_has_a_minute_to_begin_a_task() {
+        let clients = [(String::new(), Client::local(Silent).await.unwrap())].into();
+        let agents = RemoteAgents { clients, timeout: DEFAULT_TIMEOUT };
+        let began = Instant::now();
+        let sent = agents.call(CallContext::default(), Call::SendStreamingMessage("hi".into()));
+        assert_eq!(sent.await.err().map(|error| error.kind()), Some(ErrorKind::Timeout));
+        assert_eq!(began.elapsed().as_secs(), 60);
+    }
+}
