@@ -232,3 +232,34 @@ async fn a_tenant_that_floods_the_log_loses_only_its_own_lines_and_that_is_said(
     let mut reports = log.lines().filter(|line| line.contains("dropped"));
     assert!(reports.all(|line| line.contains(r#"of_tenant="noisy""#)), "{log}");
 }
+
+#[tokio::test]
+async fn each_flag_of_retention_acts() {
+    for (flags, kept) in [(["--keep-tasks", "1"], 1), (["--keep-days", "0"], 0)] {
+        let server = demo_server(&flags).await;
+        let client = client(&server.url).await;
+        for _ in 0..3 {
+            client.send("hi").await.unwrap();
+        }
+        let count = async || client.list_tasks(Default::default()).await.unwrap().total_size;
+        until("the older tasks go", async || count().await == kept).await;
+    }
+}
+
+#[tokio::test]
+async fn a_second_signal_cuts_the_drain_short() {
+    let mut server = demo_server(&["--drain", "3600"]).await;
+    client(&server.url).await.submit("tck-cancel").await.unwrap();
+    signal(&server, Signal::TERM);
+    let ready = format!("{}/ready", server.url);
+    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    let drains = async || !http.get(&ready).send().await.is_ok_and(|it| it.status() == 200);
+    until("the server drains", drains).await;
+    assert!(server.child.try_wait().unwrap().is_none());
+    let exits = async || {
+        signal(&server, Signal::TERM);
+        server.child.try_wait().unwrap().is_some()
+    };
+    until("the server exits", exits).await;
+    assert!(server.child.wait().await.unwrap().success());
+}
