@@ -21,9 +21,11 @@ fn send_with(key: &str, value: Value) -> Value {
 #[test]
 fn each_fault_names_its_field() {
     let hook = |token| json!({"taskId": "t", "url": "https://example.com", "token": token});
+    let long_id = json!({"taskId": "t", "url": "https://example.com", "id": "i".repeat(257)});
     for (operation, params, field) in [
         (SendMessage, json!({}), "message"),
         (SendMessage, send_with("messageId", json!("")), "message.messageId"),
+        (SendMessage, send_with("messageId", json!("m".repeat(257))), "message.messageId"),
         (SendMessage, send_with("contextId", json!("c".repeat(257))), "message.contextId"),
         (SendMessage, send_with("role", json!(0)), "message.role"),
         (SendStreamingMessage, send_with("parts", json!([])), "message.parts"),
@@ -36,6 +38,7 @@ fn each_fault_names_its_field() {
         (SubscribeToTask, json!({}), "id"),
         (CreateTaskPushNotificationConfig, json!({"taskId": "t"}), "url"),
         (CreateTaskPushNotificationConfig, hook("a\r\nb"), "token"),
+        (CreateTaskPushNotificationConfig, long_id, "id"),
         (DeleteTaskPushNotificationConfig, json!({"taskId": "t"}), "id"),
     ] {
         assert_eq!(fault(operation, params).as_deref(), Some(field));

@@ -118,3 +118,16 @@ async fn a_test_can_see_why_its_executor_failed() {
     assert!(revealing.send("panic").await.text().contains("a panic's cause"));
     assert!(!sender(agent(failing)).send("error").await.text().contains("cause"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_task_holds_at_most_ten_thousand_artifacts() {
+    let many = async |_: Request, turn: Turn| {
+        let work = turn.start().await?;
+        for number in 0..=10_000 {
+            work.add(&number.to_string(), "x").await?;
+        }
+        Ok(work.complete())
+    };
+    let task = sender(agent(many)).send("go").await;
+    assert_eq!((task.status.state, task.artifacts.len()), (Failed, 10_000));
+}

@@ -89,6 +89,7 @@ async fn a_quiet_stream_has_heartbeats() {
     let request = "GET /tasks/quiet:subscribe HTTP/1.1\r\nhost: a\r\n\r\n";
     let seen = exchange(&url, request, ": heartbeat\n\n\r\nD\r\n: heartbeat\n\n").await;
     assert!(seen.contains("content-type: text/event-stream\r\n"), "{seen}");
+    assert!(seen.contains("x-accel-buffering: no\r\n"), "{seen}");
     assert!(seen.contains("id: 0\ndata: {\"task\":"), "{seen}");
 }
 
