@@ -113,13 +113,17 @@ impl From<&Moment> for TaskEvent {
     }
 }
 
+/// A first turn that crashes at once is queued in the task's first millisecond too, but as a rerun.
+fn began_in_queue(moments: &[Moment], created: Time) -> bool {
+    let is_rerun = matches!(moments.get(1), Some(Moment(_, Change::Turn(_, 2..))));
+    moments.first() == Some(&Moment(created.0, Change::Queued)) && !is_rerun
+}
+
 /// The story, with the beginning and the end that the task's own times give.
 fn events(summary: &TaskSummary, story: &Story) -> Vec<TaskEvent> {
     let mut events = Vec::new();
-    let was_queued = story.moments.first().is_some_and(|first| {
-        first.1 == Change::Queued && Some(first.0) == summary.created.map(|created| created.0)
-    });
-    if let Some(time) = summary.created.filter(|_| !was_queued) {
+    if let Some(time) = summary.created.filter(|created| !began_in_queue(&story.moments, *created))
+    {
         let kind = EventKind::Turn { cause: Cause::Message, attempt: 1 };
         events.push(TaskEvent { time, kind });
     }
@@ -164,4 +168,18 @@ pub(crate) async fn detail(visit: &Visit, found: &Found) -> Result<TaskDetail> {
 pub(super) async fn get(visit: Visit, Name(id): Name) -> Result<Response> {
     let found = visit.operator().find(&id).await?;
     Ok(Json(&detail(&visit, &found).await?).into_response())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_turn_that_crashes_at_once_did_not_begin_in_the_queue() {
+        let queued_then =
+            |attempt| [Moment(7, Change::Queued), Moment(9, Change::Turn(Cause::Message, attempt))];
+        assert!(began_in_queue(&queued_then(1), Time(7)));
+        assert!(!began_in_queue(&queued_then(1), Time(6)));
+        assert!(!began_in_queue(&queued_then(2), Time(7)));
+    }
 }
