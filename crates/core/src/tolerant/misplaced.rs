@@ -5,6 +5,17 @@ use serde_json::{Value, json};
 use crate::v03::edit::Edit;
 use crate::{Event, Task};
 
+/// The keys that [`is_in`] acts on.
+const PLACES: [&str; 7] = [
+    r#""artifact""#,
+    r#""artifacts""#,
+    r#""final""#,
+    r#""message""#,
+    r#""messages""#,
+    r#""output""#,
+    r#""result""#,
+];
+
 /// Whether `json`, which was read as `event`, has content that the event lacks.
 pub(super) fn is_in_event(event: &Event, json: &[u8]) -> bool {
     match event {
@@ -26,6 +37,12 @@ pub(super) fn is_in_task(task: &Task, json: &[u8]) -> bool {
 }
 
 fn is_in(json: &[u8]) -> bool {
+    // The spec's own events seldom hold one of these, and then need no second parse.
+    let names_a_place = |at| PLACES.iter().any(|key| json[at..].starts_with(key.as_bytes()));
+    let may_hide_one = || memchr::memmem::find(json, br"\u00").is_some();
+    if !memchr::memchr_iter(b'"', json).any(names_a_place) && !may_hide_one() {
+        return false;
+    }
     let Ok(mut json) = serde_json::from_slice::<Value>(json) else { return false };
     // It reads as a task, and a task would drop the status messages before it.
     let is_update_of_0_1 =
