@@ -24,8 +24,23 @@ fn id_size(id: &str) -> u64 {
     text_size(id).saturating_sub(USUAL_ID)
 }
 
+/// Whether JSON cannot hold this text as it is.
+pub(crate) fn needs_escapes(text: &str) -> bool {
+    let is_escaped = |byte: &u8| (*byte < 0x20) | (*byte == b'"') | (*byte == b'\\');
+    // With no branch, the compiler tests a block at once.
+    let has_one = |block: &[u8; 16]| block.iter().fold(false, |has, byte| has | is_escaped(byte));
+    let bytes = text.as_bytes();
+    match bytes.last_chunk() {
+        Some(last) => has_one(last) || bytes.as_chunks().0.iter().any(has_one),
+        None => bytes.iter().any(is_escaped),
+    }
+}
+
 /// The length of a text in JSON, without its quotes.
 fn text_size(text: &str) -> u64 {
+    if !needs_escapes(text) {
+        return text.len() as u64;
+    }
     // Narrow sums with no branch let the compiler take many bytes at a time. A block's fits a `u16`.
     let mut size = text.len() as u64;
     for block in text.as_bytes().chunks(4096) {
@@ -118,6 +133,9 @@ impl ContentSize for Value {
 
 impl ContentSize for Metadata {
     fn content_size(&self) -> u64 {
+        if self.is_empty() {
+            return 0;
+        }
         self.iter().map(|(key, value)| key.content_size() + value.content_size()).sum()
     }
 }

@@ -55,6 +55,7 @@ pub mod v03;
 mod validate;
 mod version;
 mod weight;
+mod write_json;
 
 pub use async_trait::async_trait;
 pub use auth::{Authenticator, Caller, Credentials};
@@ -83,6 +84,8 @@ pub use validate::validate_metadata;
 pub use version::{Binding, Version, VersionPolicy, select_interface};
 #[doc(hidden)]
 pub use weight::Weight;
+#[doc(hidden)]
+pub use write_json::WriteJson;
 
 /// What our HTTP and gRPC clients call themselves. Firewalls block requests that name no agent.
 #[doc(hidden)]

@@ -100,10 +100,17 @@ impl<V: Weight> Weight for BTreeMap<String, V> {
 }
 
 impl Weight for Metadata {
+    // Most of the model has metadata, and nearly all of that is empty.
+    #[inline]
     fn heap_weight(&self) -> u64 {
-        let entries = self.iter().map(|(key, value)| key.heap_weight() + value.heap_weight());
-        nodes::<Value>(self.len()) + entries.sum::<u64>()
+        if self.is_empty() { 0 } else { entries_weight(self) }
     }
+}
+
+#[inline(never)]
+fn entries_weight(object: &Metadata) -> u64 {
+    let entries = object.iter().map(|(key, value)| key.heap_weight() + value.heap_weight());
+    nodes::<Value>(object.len()) + entries.sum::<u64>()
 }
 
 impl Weight for Value {

@@ -3,7 +3,8 @@
 use super::{Conventions, JsonCodec, write};
 use crate::v03::{self, SchemeForm};
 use crate::{
-    AgentCard, Answer, Call, Error, ErrorKind, Event, Operation, Result, StreamItem, Version, json,
+    AgentCard, Answer, Call, Error, ErrorKind, Event, Operation, Result, StreamItem, Version,
+    WriteJson, json,
 };
 
 /// The codec of a minor version of A2A 1. They all have the same names and paths.
@@ -56,11 +57,17 @@ impl JsonCodec for V1 {
     }
 
     fn write_answer(&self, answer: Answer, out: &mut Vec<u8>) -> Result<()> {
-        write(&answer, out)
+        match &answer {
+            Answer::Sent(response) => response.write_json(out),
+            Answer::Task(task) => task.write_json(out),
+            other => write(other, out)?,
+        }
+        Ok(())
     }
 
     fn write_event(&self, item: StreamItem, out: &mut Vec<u8>) -> Result<()> {
-        write(&item.event, out)
+        item.event.write_json(out);
+        Ok(())
     }
 
     fn write_card(&self, card: &AgentCard, _: SchemeForm, out: &mut Vec<u8>) -> Result<()> {

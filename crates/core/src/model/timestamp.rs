@@ -4,9 +4,10 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use jiff::fmt::temporal::DateTimePrinter;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::Error;
+use crate::{Error, WriteJson};
 
 /// A UTC instant with nanosecond precision, from the year 1 to 9999.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,14 +50,13 @@ impl Timestamp {
         self.0.duration_since(earlier.0).try_into().unwrap_or_default()
     }
 
-    fn with_text<T>(self, consume: impl FnOnce(&str) -> T) -> T {
+    fn printer(self) -> DateTimePrinter {
         let digits = match self.to_unix().1 {
             nanos if nanos % 1_000_000 == 0 => 3,
             nanos if nanos % 1_000 == 0 => 6,
             _ => 9,
         };
-        let printer = jiff::fmt::temporal::DateTimePrinter::new().precision(Some(digits));
-        consume(&printer.timestamp_to_string(&self.0))
+        DateTimePrinter::new().precision(Some(digits))
     }
 }
 
@@ -74,7 +74,7 @@ impl FromStr for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.with_text(|text| f.write_str(text))
+        f.write_str(&self.printer().timestamp_to_string(&self.0))
     }
 }
 
@@ -86,7 +86,16 @@ impl fmt::Debug for Timestamp {
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        self.with_text(|text| output.serialize_str(text))
+        output.serialize_str(&self.printer().timestamp_to_string(&self.0))
+    }
+}
+
+impl WriteJson for Timestamp {
+    fn write_json(&self, out: &mut Vec<u8>) {
+        out.push(b'"');
+        // A buffer takes whatever is written to it.
+        _ = self.printer().print_timestamp(&self.0, &mut *out);
+        out.push(b'"');
     }
 }
 

@@ -13,6 +13,7 @@ mod v03;
 mod validate;
 mod versions;
 mod weight;
+mod write_json;
 
 use a2akit_core::{Call, Operation, Result};
 use serde_json::Value;
