@@ -38,6 +38,11 @@ pub struct Outgoing {
     large_event: Option<Job<Bytes>>,
 }
 
+enum Encoding {
+    Done(Bytes),
+    InTurn(Job<Bytes>),
+}
+
 impl Outgoing {
     pub(super) fn new(account: &Account, operation: Option<Operation>) -> Self {
         Self {
@@ -54,31 +59,43 @@ impl Outgoing {
     }
 
     /// Encodes an answer with `write`, for [`push`](Self::push).
-    pub async fn encode(
+    pub fn encode<W>(
         &mut self,
         answer: Answer,
-        write: impl FnOnce(Answer, &mut Vec<u8>) -> Result<()> + Send + 'static,
-    ) -> Result<Bytes> {
-        let weight = answer.weight();
+        write: W,
+    ) -> impl Future<Output = Result<Bytes>> + use<W>
+    where
+        W: FnOnce(Answer, &mut Vec<u8>) -> Result<()> + Send + 'static,
+    {
+        let (weight, claim) = (answer.weight(), self.claim);
         let task_id = match &answer {
             Answer::Sent(SendMessageResponse::Task(task)) => Some(task.id.clone()),
             _ => None,
         };
-        let write = move |out: &mut Vec<u8>| write(answer, out);
-        let encoded = self.encode_weighed(weight, write).await;
-        encoded.map_err(|error| explain(error, self.claim, task_id))
+        let encoding = self.encode_weighed(weight, move |out| write(answer, out));
+        async move { encoding.await.map_err(|error| explain(error, claim, task_id)) }
     }
 
     /// The same for any value, of about this `weight`, that `write` owns.
-    pub async fn encode_weighed(
+    ///
+    /// A small value is encoded at once, so that the future does not hold and copy it.
+    pub fn encode_weighed<W>(
         &mut self,
         weight: u64,
-        write: impl FnOnce(&mut Vec<u8>) -> Result<()> + Send + 'static,
-    ) -> Result<Bytes> {
-        if weight <= LARGE_BYTES {
-            self.encode_small(write)
-        } else {
-            self.encode_large(weight, write)?.await
+        write: W,
+    ) -> impl Future<Output = Result<Bytes>> + use<W>
+    where
+        W: FnOnce(&mut Vec<u8>) -> Result<()> + Send + 'static,
+    {
+        let begun = match weight <= LARGE_BYTES {
+            true => self.encode_small(write).map(Encoding::Done),
+            false => self.encode_large(weight, write).map(Encoding::InTurn),
+        };
+        async move {
+            match begun? {
+                Encoding::Done(encoded) => Ok(encoded),
+                Encoding::InTurn(job) => job.await,
+            }
         }
     }
 
