@@ -20,6 +20,11 @@ describe() {
     RUSTDOC=$root/guard/rustdoc-json.sh "$cargo" doc --manifest-path "$manifest" \
         --target-dir "$target" --workspace --lib --no-deps --all-features --locked
     mv "$target"/doc/*.json "$folder"
+    # a2akit-engine re-exports all of the crate below it, and rustdoc lists that as one line.
+    if grep -qE '"source":"a2akit_engine_base",[^}]*"is_glob":true' "$folder/a2akit_engine.json"; then
+        mv "$folder/a2akit_engine_base.json" "$folder/a2akit_engine.json"
+        sed -i 's/a2akit_engine_base/a2akit_engine/g' "$folder"/a2akit*.json
+    fi
 }
 
 if [[ ! -e $scratch/$revision/done ]]; then

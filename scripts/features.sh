@@ -16,14 +16,24 @@ check() {
     cargo clippy "${selection[@]}" -- -D warnings
 }
 
-check client,jsonrpc a2akit-engine a2akit-rest axum tonic sqlx
-check client,rest a2akit-engine a2akit-jsonrpc axum tonic sqlx
-check client,grpc a2akit-engine a2akit-jsonrpc a2akit-rest axum sqlx
+check client,jsonrpc a2akit-engine-base a2akit-rest axum tonic sqlx
+check client,rest a2akit-engine-base a2akit-jsonrpc axum tonic sqlx
+check client,grpc a2akit-engine-base a2akit-jsonrpc a2akit-rest axum sqlx
 check mcp a2akit-jsonrpc a2akit-rest tonic sqlx
 check server,jsonrpc a2akit-admin a2akit-mcp a2akit-rest tonic sqlx
 check server,rest a2akit-jsonrpc tonic sqlx
 check server,grpc a2akit-jsonrpc a2akit-rest sqlx
 check admin,jsonrpc a2akit-rest tonic sqlx
+check lean-server,jsonrpc cc flate2 reqwest rustls schemars tonic tower-http
+
+# The README's lean agent. Its tests run only here: in the workspace it gets every feature.
+lean=(--locked --package a2akit-lean-example)
+crates=$(cargo tree "${lean[@]}" --edges normal,build --prefix none | cut -d ' ' -f 1,2 | sort -u | wc -l)
+if ((crates - 1 >= 110)); then
+    echo "the lean agent has $((crates - 1)) dependencies, and the README promises under 110" >&2
+    exit 1
+fi
+cargo test "${lean[@]}" -- --include-ignored
 
 # Programs and workers need only one binding, and no database or flag parser.
 selection=(--locked --package a2akit-host --no-default-features --features a2akit/jsonrpc)

@@ -14,8 +14,8 @@ use anyhow::{Result, bail, ensure};
 use crate::api::Api;
 use crate::packages::Package;
 
-/// Only the other crates use this one, so its API is no promise.
-const INTERNAL: &str = "a2akit-http";
+/// Only the other crates use these, so their API is no promise.
+const INTERNAL: [&str; 2] = ["a2akit-http", "a2akit-engine-base"];
 
 fn main() -> Result<ExitCode> {
     let folders: Vec<PathBuf> = std::env::args_os().skip(1).map(PathBuf::from).collect();
@@ -24,7 +24,8 @@ fn main() -> Result<ExitCode> {
     };
     let mut is_broken = false;
     let current_packages = packages::published(current)?;
-    for old in packages::published(released)?.iter().filter(|package| package.name != INTERNAL) {
+    let is_promised = |package: &&Package| !INTERNAL.contains(&package.name.as_str());
+    for old in packages::published(released)?.iter().filter(is_promised) {
         let breaks = match current_packages.iter().find(|new| new.name == old.name) {
             Some(new) => compare(old, released, new, current)?,
             None => vec!["the package is no longer published".into()],

@@ -21,6 +21,7 @@
 //! | Feature | Adds | Default |
 //! |---|---|---|
 //! | `server`, `client` | `Server` with the engine; `Client`. Both together add `Relay` | yes |
+//! | `lean-server` | `server` without TLS, push, CORS, compressed requests or typed input. It needs no C compiler | part of `server` |
 //! | `jsonrpc`, `rest`, `grpc` | That binding, for each side that is on | yes |
 //! | `auth` | Authenticators, client credentials, signed cards, and `webhook` | yes |
 //! | `agentcore` | Hosting on, and calling, Amazon Bedrock AgentCore | yes |
@@ -35,7 +36,7 @@
 mod client;
 #[cfg(all(feature = "client", feature = "server"))]
 mod relay;
-#[cfg(feature = "server")]
+#[cfg(feature = "lean-server")]
 mod server;
 pub mod telemetry;
 #[cfg(any(feature = "client", feature = "server", feature = "otlp"))]
@@ -51,9 +52,11 @@ pub use a2akit_agentcore as agentcore;
 pub use a2akit_auth as auth;
 pub use a2akit_core::*;
 #[cfg(feature = "server")]
-pub use a2akit_engine::{
+pub use a2akit_engine_base::Skill;
+#[cfg(feature = "lean-server")]
+pub use a2akit_engine_base::{
     Agent, AllowedHost, ArtifactWriter, CallerLimits, Cause, Engine, Executor, ExecutorError,
-    MethodCall, Observation, Observer, Outcome, Request, Settings, SignalError, Signaled, Skill,
+    MethodCall, Observation, Observer, Outcome, Request, Settings, SignalError, Signaled,
     TenantMap, Tenants, Turn, TurnScope, Work, store,
 };
 #[cfg(feature = "grpc")]
@@ -73,7 +76,7 @@ pub use a2akit_sql::{Migrated, Migration, SqlOptions, SqlStore};
 pub use client::{Client, ClientBuilder, Conversation, TaskStream};
 #[cfg(all(feature = "client", feature = "server"))]
 pub use relay::{Relay, Relayed};
-#[cfg(feature = "server")]
+#[cfg(feature = "lean-server")]
 pub use server::{App, Running, Server};
 #[cfg(all(feature = "server", feature = "auth"))]
 pub use webhook::webhook;
@@ -84,22 +87,22 @@ pub mod prelude {
         AgentCard, AgentSkill, Artifact, ErrorKind, Event, Message, Part, SendMessageResponse,
         Task, TaskState, async_trait,
     };
-    #[cfg(feature = "server")]
-    pub use a2akit_engine::{Agent, Cause, Executor, Outcome, Request, Result, Turn, Work};
+    #[cfg(feature = "lean-server")]
+    pub use a2akit_engine_base::{Agent, Cause, Executor, Outcome, Request, Result, Turn, Work};
 
     #[cfg(feature = "client")]
     pub use crate::Client;
-    #[cfg(feature = "server")]
+    #[cfg(feature = "lean-server")]
     pub use crate::Server;
 }
 
 /// Wraps a service in middleware.
-#[cfg(any(feature = "client", feature = "server"))]
+#[cfg(any(feature = "client", feature = "lean-server"))]
 type Wrapper =
     Box<dyn FnOnce(std::sync::Arc<dyn A2aService>) -> std::sync::Arc<dyn A2aService> + Send>;
 
 /// The bindings whose features are on, in the order that a card lists them.
-#[cfg(any(feature = "client", feature = "server"))]
+#[cfg(any(feature = "client", feature = "lean-server"))]
 fn compiled_bindings() -> Vec<Binding> {
     let compiled = [cfg!(feature = "jsonrpc"), cfg!(feature = "rest"), cfg!(feature = "grpc")];
     Binding::ALL.iter().zip(compiled).filter_map(|(binding, on)| on.then_some(*binding)).collect()

@@ -19,56 +19,6 @@
 //! # Ok(()) }
 //! ```
 
-mod access;
-mod agent;
-mod artifact;
-mod background;
-mod catalog;
-mod engine;
-mod entrance;
-mod executor;
-mod follow;
-mod load;
-mod lookup;
-mod media;
-mod methods;
-#[cfg(doctest)]
-mod misuse;
-mod neighbours;
-mod observer;
-#[doc(hidden)]
-pub mod operator;
-mod ops;
-mod pause;
-mod quota;
-mod request;
-mod run;
-mod settings;
-mod shared;
-mod signal;
-mod size_limits;
-pub mod store;
-mod task;
-mod tenant_map;
-#[cfg(test)]
-mod tests;
-mod turn;
-mod typed;
-
-pub use agent::{Agent, Tenants};
-pub use artifact::ArtifactWriter;
-pub use background::AllowedHost;
-#[doc(hidden)]
-pub use background::WebhookSender;
-pub use engine::Engine;
-pub use executor::{Executor, ExecutorError, Outcome, Result};
-pub use methods::MethodCall;
-pub use observer::{Observation, Observer};
-pub use quota::CallerLimits;
-pub use request::{Request, TurnScope};
-pub use settings::Settings;
-pub use signal::{SignalError, Signaled};
-pub use task::Cause;
-pub use tenant_map::TenantMap;
-pub use turn::{Turn, Work};
-pub use typed::Skill;
+// The source is in `base`. This crate has always had push delivery, whatever its features, so only
+// a crate below it can leave that out for a lean server.
+pub use a2akit_engine_base::*;

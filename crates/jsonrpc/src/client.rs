@@ -9,7 +9,6 @@ use a2akit_core::{
 };
 use a2akit_http::client::{Endpoint, Reader, Sender, within};
 use http::{Method, StatusCode};
-use jsonrpsee_types::TwoPointZero;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -128,10 +127,15 @@ fn read_bare_reply(reader: &Reader, body: &[u8]) -> Option<Result<Answer>> {
     Some(reader.tolerance().forgive("a reply outside a JSON-RPC response").map(|()| answer))
 }
 
-/// jsonrpsee's `Response` refuses an error with a member that it does not know.
+#[derive(serde::Deserialize)]
+enum Protocol {
+    #[serde(rename = "2.0")]
+    Two,
+}
+
 #[derive(serde::Deserialize)]
 struct Response<'a> {
-    jsonrpc: Option<TwoPointZero>,
+    jsonrpc: Option<Protocol>,
     #[serde(borrow, default, deserialize_with = "crate::present")]
     result: Option<&'a RawValue>,
     error: Option<Value>,
@@ -164,7 +168,7 @@ fn result(status: StatusCode, body: &[u8]) -> Result<&[u8]> {
         _ if !status.is_success() => Err(foreign()),
         Response { result: Some(result), .. } => Ok(result.get().as_bytes()),
         // Python leaves out a result that is null.
-        Response { jsonrpc: Some(TwoPointZero), .. } => Ok(b"null"),
+        Response { jsonrpc: Some(Protocol::Two), .. } => Ok(b"null"),
         _ => Err(not_a_response("it has no result")),
     }
 }

@@ -12,7 +12,6 @@ use serde_json::value::RawValue;
 const MAX_ID_BYTES: usize = 1024;
 const TWO: &str = "\"2.0\"";
 
-#[allow(clippy::large_enum_variant, reason = "the large one is the common one")]
 pub(crate) enum Requests {
     One(Request),
     Batch(Vec<Request>),
@@ -25,19 +24,21 @@ pub(crate) struct Request {
     pub(crate) codec: Codec,
     /// What the method's name stands for, if it is known.
     pub(crate) operation: Option<Operation>,
-    pub(crate) call: Result<Call>,
+    /// Boxed, since each future on the way would copy it.
+    pub(crate) call: Result<Box<Call>>,
 }
 
-/// jsonrpsee's `Request` cannot hold every id, nor say which member is wrong.
+/// Its members stay raw, so that any id is kept and an error can say which member is wrong.
 #[derive(serde::Deserialize)]
-struct Envelope<'a, Params> {
+struct Envelope<'a> {
     #[serde(borrow)]
     jsonrpc: Option<&'a RawValue>,
     #[serde(borrow, default, deserialize_with = "crate::present")]
     id: Option<&'a RawValue>,
     #[serde(borrow)]
     method: Option<&'a RawValue>,
-    params: Option<Params>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
 }
 
 #[derive(serde::Deserialize)]
@@ -85,29 +86,8 @@ impl Decoder {
         codec::choose_by_method(codec::for_json_rpc(), name, self.asked)
     }
 
-    /// A valid send in the model's own JSON, in one pass. It is the one request that can be large,
-    /// and the general way reads the params three times.
-    fn plain_send(self, json: &[u8]) -> Option<Request> {
-        let Envelope { jsonrpc, id, method, params } =
-            serde_json::from_str(str::from_utf8(json).ok()?).ok()?;
-        let id = id.map(RawValue::get).filter(|id| is_id(id))?;
-        let (codec, operation) = self.method(method?.get().trim_matches('"'))?;
-        if jsonrpc?.get() != TWO || !codec.conventions().is_model_json {
-            return None;
-        }
-        let call = match operation {
-            Operation::SendMessage => Call::SendMessage(params?),
-            Operation::SendStreamingMessage => Call::SendStreamingMessage(params?),
-            _ => return None,
-        };
-        Some(Request { id: Some(id.into()), codec, operation: Some(operation), call: Ok(call) })
-    }
-
     fn request(self, json: &[u8]) -> Request {
         let is_object = json.trim_ascii_start().starts_with(b"{");
-        if is_object && let Some(send) = self.plain_send(json) {
-            return send;
-        }
         let refuse =
             |id, problem| Request::refused(id, Error::new(ErrorKind::InvalidRequest, problem));
         let envelope = match is_object {
@@ -132,11 +112,11 @@ impl Decoder {
         let id = id.map(Into::into);
         let params = params.map_or("{}", RawValue::get).as_bytes();
         if let Some((codec, operation)) = self.method(&name) {
-            let call = codec.read_call(operation, params);
+            let call = codec.read_call(operation, params).map(Box::new);
             return Request { id, codec, operation: Some(operation), call };
         }
         if let Some(codec) = self.extension_codec {
-            let call = codec.read_extension(&name, params);
+            let call = codec.read_extension(&name, params).map(Box::new);
             return Request { id, codec, operation: Some(Operation::Extension), call };
         }
         let problem = format!(

@@ -18,7 +18,7 @@ use futures_util::future::join_all;
 use futures_util::lock::Mutex;
 use futures_util::stream;
 use http::StatusCode;
-use jsonrpsee_types::ErrorObject;
+use serde_json::Value;
 
 use crate::request::{Decoder, Request, Requests};
 
@@ -56,12 +56,13 @@ impl Server {
         if head.uri.path().contains(':') {
             return StatusCode::NOT_FOUND.into_response();
         }
-        let mut context = CallContext::from_request(head, Binding::JsonRpc, Version::V1_0);
+        let mut context =
+            Box::new(CallContext::from_request(head, Binding::JsonRpc, Version::V1_0));
         let meter = Meter::attach(&mut context.values);
         let requests = self.read(&meter, &mut context, body).await;
         match requests.unwrap_or_else(|error| Requests::One(Request::refused(None, error))) {
             Requests::One(request) => self.one(&meter, context, request).await,
-            Requests::Batch(requests) => Box::pin(self.batch(&meter, context, requests)).await,
+            Requests::Batch(requests) => Box::pin(self.batch(&meter, &context, requests)).await,
         }
     }
 
@@ -73,12 +74,17 @@ impl Server {
         Ok(requests)
     }
 
-    async fn one(&self, meter: &Meter, mut context: CallContext, request: Request) -> Response {
+    async fn one(
+        &self,
+        meter: &Meter,
+        mut context: Box<CallContext>,
+        request: Request,
+    ) -> Response {
         let Request { id, codec, operation, call } = request;
         let version = codec.version();
         context.version = version;
         let result = match call {
-            Ok(call) => self.service.call(context, call).await,
+            Ok(call) => self.service.call(*context, *call).await,
             Err(error) => Err(error),
         };
         let refused = result.as_ref().is_err_and(has_own_status);
@@ -106,9 +112,14 @@ impl Server {
         }
     }
 
-    async fn batch(&self, meter: &Meter, context: CallContext, requests: Vec<Request>) -> Response {
+    async fn batch(
+        &self,
+        meter: &Meter,
+        context: &CallContext,
+        requests: Vec<Request>,
+    ) -> Response {
         let reading = Mutex::new(());
-        let calls = requests.into_iter().map(|it| self.batched(meter, &context, &reading, it));
+        let calls = requests.into_iter().map(|it| self.batched(meter, context, &reading, it));
         let mut answered: Vec<_> = join_all(calls).await.into_iter().flatten().collect();
         // One outcome gives the status and headers: a refusal only if every call was refused.
         let rank = |it: &&Answered| it.outcome.as_ref().err().map(has_own_status);
@@ -140,7 +151,7 @@ impl Server {
         let mut context = context.clone();
         context.version = codec.version();
         let meter = batch.fork(&mut context.values);
-        let result = async { self.service.call(context, call?).await }.await;
+        let result = async { self.service.call(context, *call?).await }.await;
         let mut out = meter.reply(operation);
         let outcome = Writer { id: id?, codec }.reply(result, &mut out).await;
         Some(Answered { outcome, version: codec.version(), out })
@@ -177,6 +188,13 @@ fn has_own_status(error: &Error) -> bool {
     )
 }
 
+#[derive(serde::Serialize)]
+struct ErrorObject<'a> {
+    code: i32,
+    message: &'a str,
+    data: Vec<Value>,
+}
+
 /// Writes the response objects of one request.
 struct Writer {
     id: Box<str>,
@@ -184,20 +202,24 @@ struct Writer {
 }
 
 impl Writer {
-    async fn reply(
+    // Not `async`, so that the future does not hold and copy the answer.
+    fn reply(
         &self,
         result: Result<Reply<Answer>>,
         out: &mut Outgoing,
-    ) -> Result<ResponseMeta> {
+    ) -> impl Future<Output = Result<ResponseMeta>> {
         let codec = self.codec;
-        let written = async {
-            let Reply { value, meta, .. } = result?;
-            let json =
-                out.encode(value, move |answer, out| codec.write_answer(answer, out)).await?;
-            self.event(json, out);
-            Ok(meta)
-        };
-        written.await.inspect_err(|error| self.error(error, out.text()))
+        let encoding = result.map(|Reply { value, meta, .. }| {
+            (out.encode(value, move |answer, out| codec.write_answer(answer, out)), meta)
+        });
+        async move {
+            let written = async {
+                let (json, meta) = encoding?;
+                self.event(json.await?, out);
+                Ok(meta)
+            };
+            written.await.inspect_err(|error| self.error(error, out.text()))
+        }
     }
 
     /// Writes the response object up to the value of `member`.
@@ -217,9 +239,10 @@ impl Encoder for Writer {
 
     fn error(&self, error: &Error, out: &mut Vec<u8>) {
         let code = error.kind().jsonrpc_code();
+        let object = ErrorObject { code, message: error.message(), data: error.details() };
         self.open("error", out);
         // It holds only text and JSON, which cannot fail to serialise.
-        _ = write_json(out, &ErrorObject::owned(code, error.message(), Some(error.details())));
+        _ = write_json(out, &object);
         out.push(b'}');
     }
 }

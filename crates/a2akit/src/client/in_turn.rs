@@ -8,7 +8,7 @@ use a2akit_core::{
     A2aService, AgentCard, Answer, Call, CallContext, Error, ErrorKind, EventStream, Reply, Result,
     SendMessageResponse, StreamItem, TaskState, async_trait,
 };
-use a2akit_engine::{Request, TurnScope};
+use a2akit_engine_base::{Request, TurnScope};
 use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
 use tracing::Instrument;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use a2akit_core::{
     Error, ErrorKind, Event, Intake, Message, Metadata, Task, TaskState, TaskStatus,
 };
-use a2akit_engine::{Request, Result, Work};
+use a2akit_engine_base::{Request, Result, Work};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 

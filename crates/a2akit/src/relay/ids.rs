@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use a2akit_core::{Artifact, Part, Task};
-use a2akit_engine::{Request, Result, Work};
+use a2akit_engine_base::{Request, Result, Work};
 use serde::{Deserialize, Serialize};
 use siphasher::sip::SipHasher13;
 

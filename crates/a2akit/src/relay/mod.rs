@@ -9,7 +9,7 @@ mod several;
 mod upstream;
 
 use a2akit_core::{AgentCard, Error, Message, async_trait};
-use a2akit_engine::{Executor, Outcome, Request, Result, Turn, Work};
+use a2akit_engine_base::{Executor, Outcome, Request, Result, Turn, Work};
 
 use self::headers::Headers;
 use self::ids::Link;

@@ -1,7 +1,7 @@
 //! What came of a relayed message, and how that ends our own turn.
 
 use a2akit_core::{Error, Message, Metadata, SendMessageResponse, TaskState};
-use a2akit_engine::{Outcome, Result, Turn, Work};
+use a2akit_engine_base::{Outcome, Result, Turn, Work};
 
 /// An upstream's answer, with the turn that it was for. Its artifacts are in our task already.
 #[must_use = "the turn ends with `outcome`, or goes on with `into_work`"]

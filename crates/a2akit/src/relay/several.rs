@@ -6,7 +6,7 @@
 //! any more, it is dropped as it comes, and the cancel follows then.
 
 use a2akit_core::{Error, ErrorKind, Event, Message, Metadata, SendMessageResponse, Task};
-use a2akit_engine::{Request, Result, Work};
+use a2akit_engine_base::{Request, Result, Work};
 use futures_util::StreamExt;
 use futures_util::future::try_join_all;
 use futures_util::stream::FuturesUnordered;

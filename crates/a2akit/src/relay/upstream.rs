@@ -4,7 +4,7 @@ use a2akit_core::{
     Error, ErrorKind, Event, Message, Metadata, Role, SendMessageRequest, Task, TaskState,
     TaskStatus, new_id,
 };
-use a2akit_engine::{Request, Result, Work};
+use a2akit_engine_base::{Request, Result, Work};
 
 use super::Relay;
 use super::ids::{Context, Contexts, Link};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use a2akit_core::{A2aService, Binding, Budget};
-use a2akit_engine::Engine;
+use a2akit_engine_base::Engine;
 use axum::Router;
 use axum::routing::get;
 use http::StatusCode;
@@ -40,6 +40,7 @@ impl App {
         if let Some(flaw) = &server.flaw {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, flaw.message()));
         }
+        #[cfg(feature = "server")]
         let cors = server.exposure.cors()?;
         let scheme = server.exposure.scheme();
         let proxies = server.exposure.proxies.clone();
@@ -52,7 +53,8 @@ impl App {
         let is_listener = public_url.is_none();
         let base = public_url.or(listening).as_deref().map(parse_base).transpose()?;
         #[cfg(feature = "metrics")]
-        let settings = server.metrics.into_iter().fold(settings, a2akit_engine::Settings::observer);
+        let settings =
+            server.metrics.into_iter().fold(settings, a2akit_engine_base::Settings::observer);
         let versions = settings.versions.served.clone();
         let (inner, engine) = source.start(memory, settings);
         let replace = engine.is_none();
@@ -117,6 +119,7 @@ impl App {
             let busy = move || engine.as_ref().is_some_and(|engine| engine.running() > 0);
             app.http = a2akit_agentcore::host::adapt(app.http, busy);
         }
+        #[cfg(feature = "server")]
         if let Some(cors) = cors {
             app.http = app.http.layer(cors);
         }

@@ -18,7 +18,6 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{Instant, sleep};
 use tokio_io_timeout::TimeoutWriter;
-use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower::ServiceExt;
@@ -27,6 +26,7 @@ use super::App;
 use super::activity::{Activity, Finding, Streams, check_interval};
 use super::cork::Corked;
 use super::exchange::{Exchange, Watched};
+use super::exposure::Tls;
 use super::slots::{Slot, Slots, most_connections};
 
 /// One gRPC client may hold this many streams. hyper's own default is 200.
@@ -43,7 +43,7 @@ const UNSENT_BYTES: u32 = 256 << 10;
 pub(super) struct Connections {
     pub(super) app: App,
     limits: Limits,
-    tls: Option<TlsAcceptor>,
+    tls: Option<Tls>,
     slots: Arc<Slots>,
     pub(super) open: TaskTracker,
     /// Stops listening, and lets each connection finish what it has begun.
@@ -53,7 +53,7 @@ pub(super) struct Connections {
 }
 
 impl Connections {
-    pub(super) fn new(app: App, limits: Limits, tls: Option<TlsAcceptor>) -> Arc<Self> {
+    pub(super) fn new(app: App, limits: Limits, tls: Option<Tls>) -> Arc<Self> {
         let closed = CancellationToken::new();
         Arc::new(Self {
             slots: Slots::new(most_connections(&app.budget)),
@@ -94,25 +94,37 @@ impl Connections {
         }
     }
 
-    async fn secure_and_speak(&self, stream: TcpStream, mut peer: Peer, activity: &Arc<Activity>) {
+    async fn secure_and_speak(&self, stream: TcpStream, peer: Peer, activity: &Arc<Activity>) {
         _ = stream.set_nodelay(true);
         #[cfg(target_os = "linux")]
         let _ = socket2::SockRef::from(&stream).set_tcp_notsent_lowat(UNSENT_BYTES);
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(self.limits.stall_timeout));
         let stream = Box::pin(stream);
-        let Some(tls) = &self.tls else { return self.speak(stream, peer, activity).await };
-        // Boxed, so that a plain connection does not carry the room for TLS.
-        Box::pin(async {
-            let patience = self.limits.header_timeout;
-            let secured = super::exposure::handshake(tls, stream, &mut peer, patience);
-            match self.closing.run_until_cancelled(secured).await {
-                Some(Ok(stream)) => self.speak(stream, peer, activity).await,
-                Some(Err(error)) => tracing::debug!(%error, "a TLS handshake failed"),
-                None => {}
-            }
-        })
-        .await;
+        match &self.tls {
+            None => self.speak(stream, peer, activity).await,
+            // Boxed, so that a plain connection does not carry the room for TLS.
+            #[cfg(feature = "server")]
+            Some(tls) => Box::pin(self.speak_in_tls(tls, stream, peer, activity)).await,
+            #[cfg(not(feature = "server"))]
+            Some(none) => match *none {},
+        }
+    }
+
+    #[cfg(feature = "server")]
+    async fn speak_in_tls(
+        &self,
+        tls: &Tls,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        mut peer: Peer,
+        activity: &Arc<Activity>,
+    ) {
+        let secured = super::tls::handshake(tls, stream, &mut peer, self.limits.header_timeout);
+        match self.closing.run_until_cancelled(secured).await {
+            Some(Ok(stream)) => self.speak(stream, peer, activity).await,
+            Some(Err(error)) => tracing::debug!(%error, "a TLS handshake failed"),
+            None => {}
+        }
     }
 
     async fn speak(

@@ -3,7 +3,7 @@
 use std::io;
 
 use a2akit_core::{CallContext, Limits, Result, Version, async_trait};
-use a2akit_engine::Engine;
+use a2akit_engine_base::Engine;
 use a2akit_mcp::Options;
 use a2akit_mcp::http::{SignIn, Site};
 use axum::Router;

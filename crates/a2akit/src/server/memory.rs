@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use a2akit_core::Budget;
-use a2akit_engine::store::{MemoryStore, Retention, Store};
+use a2akit_engine_base::store::{MemoryStore, Retention, Store};
 
 use super::{Server, Source};
 

@@ -14,6 +14,8 @@ mod app;
 mod catalog;
 mod connection;
 mod cork;
+#[cfg(feature = "server")]
+mod cors;
 mod exchange;
 mod exposure;
 mod gateway;
@@ -26,21 +28,23 @@ mod running;
 #[cfg(feature = "auth")]
 mod signing;
 mod slots;
+#[cfg(feature = "server")]
+mod tls;
 
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
 use a2akit_core::{A2aService, AgentCard, AgentInterface, Binding, Limits};
-use a2akit_engine::store::Store;
-use a2akit_engine::{Agent, Executor, Settings, Tenants};
+use a2akit_engine_base::store::Store;
+use a2akit_engine_base::{Agent, Executor, Settings, Tenants};
 use tokio::net::{TcpListener, ToSocketAddrs};
 
 pub use self::app::App;
 pub use self::running::Running;
 use crate::Wrapper;
 
-type Start = Box<dyn FnOnce(Arc<dyn Store>, Settings) -> a2akit_engine::Engine + Send>;
+type Start = Box<dyn FnOnce(Arc<dyn Store>, Settings) -> a2akit_engine_base::Engine + Send>;
 
 enum Source {
     Agents(Start),
@@ -92,7 +96,8 @@ impl Server {
     /// A server for one [`Agent`], or for many behind [`Tenants`].
     pub fn host(agents: impl Tenants) -> Self {
         let flaw = agents.check().err();
-        let start = |store, settings| a2akit_engine::Engine::with_store(agents, store, settings);
+        let start =
+            |store, settings| a2akit_engine_base::Engine::with_store(agents, store, settings);
         Self { flaw, ..Self::from_source(Source::Agents(Box::new(start))) }
     }
 
@@ -232,7 +237,7 @@ impl Source {
         self,
         memory: memory::Memory,
         settings: Settings,
-    ) -> (Arc<dyn A2aService>, Option<a2akit_engine::Engine>) {
+    ) -> (Arc<dyn A2aService>, Option<a2akit_engine_base::Engine>) {
         match self {
             Self::Service(inner) => {
                 (Arc::new(gateway::Gateway { inner, versions: settings.versions }), None)

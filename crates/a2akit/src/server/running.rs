@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use a2akit_engine::Engine;
+use a2akit_engine_base::Engine;
 use tokio::net::TcpListener;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -33,7 +33,7 @@ impl Running {
         let address = listener.local_addr()?;
         let everywhere = address.ip().is_unspecified();
         let local = if everywhere { (Ipv4Addr::LOCALHOST, address.port()).into() } else { address };
-        let (scheme, tls) = (server.exposure.scheme(), server.exposure.tls.clone());
+        let (scheme, tls) = (server.exposure.scheme(), server.exposure.tls.as_ref().cloned());
         let (url, drain, limits) = (format!("{scheme}://{local}"), server.drain, server.limits);
         let connections =
             Connections::new(App::new(server, (!everywhere).then(|| url.clone()))?, limits, tls);

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicU64;
 
 use a2akit_core::TaskState;
-use a2akit_engine::Observation;
+use a2akit_engine_base::Observation;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use a2akit_core::*;
-use a2akit_engine::Observation;
+use a2akit_engine_base::Observation;
 use axum::Router;
 use parking_lot::RwLock;
 use prometheus_client::metrics::counter::Counter;
@@ -94,7 +94,7 @@ impl Metrics {
     }
 }
 
-impl a2akit_engine::Observer for Metrics {
+impl a2akit_engine_base::Observer for Metrics {
     fn observe(&self, observation: Observation<'_>) {
         self.0.engine.record(observation);
     }

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use bytes::Bytes;
+#[cfg(feature = "compression")]
 use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 
 use super::Meter;
@@ -24,11 +25,17 @@ pub enum Compression {
 }
 
 impl Compression {
-    pub(super) fn decoder(self, body: &[u8]) -> Box<dyn Read + Send + '_> {
-        match self {
+    #[cfg(feature = "compression")]
+    pub(super) fn decoder(self, body: &[u8]) -> Result<Box<dyn Read + Send + '_>> {
+        Ok(match self {
             Self::Gzip => Box::new(MultiGzDecoder::new(body)),
             Self::Deflate => Box::new(ZlibDecoder::new(body)),
-        }
+        })
+    }
+
+    #[cfg(not(feature = "compression"))]
+    pub(super) fn decoder(self, _: &[u8]) -> Result<std::io::Empty> {
+        Err(Error::new(ErrorKind::InvalidRequest, "this program is built without compression"))
     }
 }
 
@@ -49,7 +56,7 @@ impl Meter {
             Compression::Gzip => "gzip",
             Compression::Deflate => "deflate",
         };
-        let mut decoder = how.decoder(body).take((limit as u64).saturating_add(1));
+        let mut decoder = how.decoder(body)?.take((limit as u64).saturating_add(1));
         let mut inflated = Vec::new();
         loop {
             let step = inflated.len().clamp(FIRST_STEP, LARGEST_STEP);

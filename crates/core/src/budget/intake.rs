@@ -212,7 +212,7 @@ impl Intake {
         how: Compression,
         limit: usize,
     ) -> Result<std::io::Result<Bytes>> {
-        let mut decoder = how.decoder(&body).take((limit as u64).saturating_add(1));
+        let mut decoder = how.decoder(&body)?.take((limit as u64).saturating_add(1));
         let mut inflated = Vec::new();
         loop {
             self.buffer(body.len() + inflated.len() + INFLATE_STEP).await?;
