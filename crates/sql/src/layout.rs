@@ -31,7 +31,7 @@ pub(crate) const FOLDED_BYTES: u64 = 8 << 20;
 /// The artifacts of an unfinished task are not rewritten for less log than this.
 const WORTH_FOLDING_BYTES: u64 = 64 << 10;
 /// What it costs the reader of an outline to pass over a record that holds only artifacts.
-const PASSED_RECORD_BYTES: u64 = 16;
+pub(crate) const PASSED_RECORD_BYTES: u64 = 16;
 
 /// [`Layout::outlined`] in a statement. The first format kept one position for both parts.
 pub(crate) const OUTLINED: &str = "coalesce(outlined, folded)";

@@ -15,6 +15,10 @@ use crate::turns::Party;
 const STATEMENT_BYTES: u64 = 4 << 20;
 /// The most entries of one read, which bounds the records that are measured for it.
 const READ_ENTRIES: usize = 4096;
+/// What counts as the tail of a log, and how many such records fill a statement.
+const TAIL_ENTRIES: u64 = 32;
+const TAIL_RECORD_BYTES: u64 = 4 << 10;
+const TAIL_RECORDS: usize = (STATEMENT_BYTES / TAIL_RECORD_BYTES) as usize;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Read {
@@ -39,8 +43,13 @@ pub(crate) async fn run(
     jobs: Vec<Job<Read, Entries>>,
 ) -> a2akit_core::Result<()> {
     let mut waiting = share(jobs);
+    let mut is_first_try = true;
     while !waiting.is_empty() {
-        let found = match fetch(&database, &waiting).await {
+        let found = match std::mem::take(&mut is_first_try) {
+            true => fetch_tails(&database, &waiting).await,
+            false => fetch(&database, &waiting).await,
+        };
+        let found = match found {
             Ok(found) => found,
             Err(fault) => {
                 let error = fault.into();
@@ -78,17 +87,27 @@ fn share(jobs: Vec<Job<Read, Entries>>) -> Vec<Shared> {
     reads
 }
 
+/// The rows of each read that wants only a few small records from the end of a log, as a follower
+/// does who keeps up. Any other has none. With nothing to measure, this is far quicker to plan.
+async fn fetch_tails(database: &Database, reads: &[Shared]) -> Result<Vec<Vec<Row>>> {
+    let sql = format!(
+        ", near AS MATERIALIZED (SELECT reader, number, sequence, since FROM input CROSS JOIN a2akit_tasks
+            WHERE key_digest = wanted AND sequence - {TAIL_ENTRIES} <= since)
+        SELECT reader, sequence, place, CASE WHEN length(body) <= {TAIL_RECORD_BYTES} THEN body END AS body
+        FROM near CROSS JOIN a2akit_records WHERE task = number AND place > since LIMIT {TAIL_RECORDS}"
+    );
+    let mut found = rows_by_read(database, &sql, reads).await?;
+    let is_cut = found.iter().map(Vec::len).sum::<usize>() == TAIL_RECORDS;
+    for rows in &mut found {
+        if is_cut || rows.iter().any(|row| !matches!(row.nullable_bytes("body"), Ok(Some(_)))) {
+            rows.clear();
+        }
+    }
+    Ok(found)
+}
+
 /// The rows of each read. One that the statement had no room for has none; the first always has some.
 async fn fetch(database: &Database, reads: &[Shared]) -> Result<Vec<Vec<Row>>> {
-    let mut input = Input::default();
-    for (index, (read, _)) in reads.iter().enumerate() {
-        input.push([
-            ("reader", int(index)),
-            ("wanted", blob(&read.task)),
-            ("since", int(read.after)),
-            ("upto", int(read.after.saturating_add(read.limit as u64))),
-        ]);
-    }
     // A record holds a whole commit, so a read ends with the first that reaches its limit. Both ends
     // are found first, or PostgreSQL would scan the task's whole log and filter it. The records are
     // then measured, and only those that fit are read.
@@ -105,9 +124,22 @@ async fn fetch(database: &Database, reads: &[Shared]) -> Result<Vec<Vec<Row>>> {
         LEFT JOIN a2akit_records ON task = number AND place = found
         WHERE statement_bytes < {STATEMENT_BYTES}"
     );
+    rows_by_read(database, &sql, reads).await
+}
+
+async fn rows_by_read(database: &Database, sql: &str, reads: &[Shared]) -> Result<Vec<Vec<Row>>> {
+    let mut input = Input::default();
+    for (index, (read, _)) in reads.iter().enumerate() {
+        input.push([
+            ("reader", int(index)),
+            ("wanted", blob(&read.task)),
+            ("since", int(read.after)),
+            ("upto", int(read.after.saturating_add(read.limit as u64))),
+        ]);
+    }
     let mut found: Vec<_> = reads.iter().map(|_| Vec::new()).collect();
     let mut session = database.readers.session(Party::STORE).await?;
-    for row in session.bulk(&sql, &input).await? {
+    for row in session.bulk(sql, &input).await? {
         found[row.count("reader")? as usize].push(row);
     }
     Ok(found)

@@ -11,6 +11,8 @@ use a2akit_engine::store::{
 };
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures_util::TryFutureExt;
+use futures_util::future::BoxFuture;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::batch::Batcher;
@@ -19,6 +21,7 @@ use crate::database::Database;
 use crate::db::Source;
 use crate::probe::Probe;
 use crate::webhooks::CursorUpdate;
+use crate::write::append::{self, Append};
 use crate::write::{Action, EncodedCommit, Outcome, Write, commit_weight};
 use crate::{
     SqlOptions, compact, list, log, news, oversight, queue, sweep, tasks, webhooks, write,
@@ -26,11 +29,16 @@ use crate::{
 
 /// How many batches of log reads may be under way at once.
 const READ_LANES: usize = 2;
+/// With one batch of appends at a time, each is as large as it can be.
+const APPEND_LANES: usize = 1;
+/// A larger commit gains nothing from the short way, and is not worth sending twice.
+const APPEND_BYTES: u64 = 64 << 10;
 
 /// Keeps tasks in SQLite or PostgreSQL. Any number of processes may share one database.
 pub struct SqlStore {
     database: Arc<Database>,
     writes: Arc<Batcher<Write, Outcome>>,
+    appends: Batcher<Append, Option<Head>>,
     reads: Batcher<log::Read, log::Entries>,
     probe: Probe,
     _background: [AbortOnDropHandle<()>; 2],
@@ -91,12 +99,21 @@ impl SqlStore {
         Ok(self)
     }
 
-    async fn start(source: Source, options: SqlOptions) -> Result<Self> {
-        let database = Arc::new(Database::open(source, options).await?);
+    // Boxed here, or the whole store would be compiled again in each crate that opens one.
+    fn start(source: Source, options: SqlOptions) -> BoxFuture<'static, Result<Self>> {
+        Box::pin(Database::open(source, options).map_ok(Self::on))
+    }
+
+    fn on(database: Database) -> Self {
+        let (options, database) = (database.options, Arc::new(database));
         let writes = Arc::new(Batcher::new(database.dialect().lanes, options.timeout, {
             let database = database.clone();
             move |jobs| write::run(database.clone(), jobs)
         }));
+        let appends = Batcher::new(APPEND_LANES, options.timeout, {
+            let database = database.clone();
+            move |jobs| append::run(database.clone(), jobs)
+        });
         let reads = Batcher::new(READ_LANES, options.timeout, {
             let database = database.clone();
             move |jobs| log::run(database.clone(), jobs)
@@ -106,15 +123,16 @@ impl SqlStore {
             tokio::spawn(compact::run(database.clone(), writes.clone())),
         ];
         let _background = background.map(AbortOnDropHandle::new);
-        Ok(Self {
+        Self {
             #[cfg(feature = "postgres")]
             listener: news::notify::listen(database.clone(), None),
             database,
             writes,
+            appends,
             reads,
             probe: Probe::default(),
             _background,
-        })
+        }
     }
 }
 
@@ -132,11 +150,20 @@ impl Store for SqlStore {
     }
 
     async fn commit(&self, commit: &Commit) -> Result<Head, CommitError> {
+        let weight = commit_weight(commit);
+        if self.database.dialect().chains_writes
+            && weight <= APPEND_BYTES
+            && let Some(chunks) = commit.only_chunks()
+            && let Some(head) =
+                self.appends.ask(&commit.key, weight, || Append::new(commit, chunks)).await?
+        {
+            return Ok(head);
+        }
         let encode = || {
             let encoded = Box::new(EncodedCommit::new(commit)?);
             Ok(Write::new(&commit.key, Action::Commit(encoded)))
         };
-        Ok(self.writes.ask(&commit.key, commit_weight(commit), encode).await??)
+        Ok(self.writes.ask(&commit.key, weight, encode).await??)
     }
 
     async fn load(&self, key: &TaskKey) -> Result<Option<Stored>> {

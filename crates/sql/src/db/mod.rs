@@ -49,6 +49,8 @@ pub(crate) struct Dialect {
     /// Whether it has LISTEN and NOTIFY.
     #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
     pub(crate) notifies: bool,
+    /// Whether one statement can write to two tables.
+    pub(crate) chains_writes: bool,
     /// How many group commits may be under way at once.
     pub(crate) lanes: usize,
     pub(crate) write_connections: usize,

@@ -159,6 +159,12 @@ impl Session {
         self.run(Statement::Bulk(sql, input)).await
     }
 
+    /// As [`bulk`](Self::bulk), for a write that must not be repeated if its answer is lost.
+    pub(crate) async fn bulk_once(&mut self, sql: &str, input: &Input<'_>) -> Result<Vec<Row>> {
+        self.untried = false;
+        self.bulk(sql, input).await
+    }
+
     async fn run(&mut self, statement: Statement<'_>) -> Result<Vec<Row>> {
         let step = if self.in_transaction { Step::Within } else { Step::Alone };
         self.send(step(statement)).await

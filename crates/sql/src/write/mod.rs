@@ -3,6 +3,7 @@
 //! No two transactions can deadlock, since each takes its locks in one order: tasks by their
 //! digests, then contexts, then counters, then usage. A webhook is written only under its task's lock.
 
+pub(crate) mod append;
 mod capped;
 mod change;
 mod outline;

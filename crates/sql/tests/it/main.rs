@@ -13,4 +13,5 @@ mod relay;
 mod released_store;
 mod replicas;
 mod roles;
+mod streams;
 mod support;

@@ -15,7 +15,7 @@ pub(crate) enum Mode {
     Down,
     /// A connection that is used goes silent for ever.
     Frozen,
-    /// A COMMIT arrives, but its connection is closed instead of the answer.
+    /// A commit arrives, but its connection is closed instead of the answer.
     LosesCommitReplies,
     /// A connection goes silent just before its COMMIT, with its locks held.
     FreezesBeforeCommit,
@@ -63,7 +63,7 @@ async fn link(
     state: Arc<Mutex<(Mode, usize)>>,
 ) -> Option<()> {
     let (mut asked, mut answered) = (vec![0; 1 << 16], vec![0; 1 << 16]);
-    let mut writes_event = false;
+    let (mut writes_event, mut in_transaction) = (false, false);
     client.set_nodelay(true).and(server.set_nodelay(true)).ok()?;
     loop {
         tokio::select! {
@@ -72,8 +72,11 @@ async fn link(
             }
             read = client.read(&mut asked) => {
                 let asked = &asked[..read.ok().filter(|read| *read > 0)?];
-                writes_event |= asked.windows(8).any(|it| it == b"{\"event\"");
-                let commits = asked.ends_with(b"COMMIT\0") && std::mem::take(&mut writes_event);
+                let has = |text: &[u8]| asked.windows(text.len()).any(|it| it == text);
+                writes_event |= has(b"{\"event\"");
+                // A statement outside a transaction commits by itself.
+                in_transaction = (in_transaction || has(b"BEGIN")) && !asked.ends_with(b"COMMIT\0");
+                let commits = !in_transaction && std::mem::take(&mut writes_event);
                 let mode = state.lock().0;
                 state.lock().1 += usize::from(commits);
                 match (mode, commits) {

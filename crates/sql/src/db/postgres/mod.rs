@@ -41,6 +41,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     bytes_literal: |hex| format!("decode('{hex}', 'hex')"),
     position: |part, whole| format!("position({part} IN {whole})"),
     notifies: true,
+    chains_writes: true,
     lanes: 2,
     write_connections: 3,
     count_shards: 32,

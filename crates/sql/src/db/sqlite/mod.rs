@@ -33,6 +33,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     bytes_literal: |hex| format!("x'{hex}'"),
     position: |part, whole| format!("instr({whole}, {part})"),
     notifies: false,
+    chains_writes: false,
     lanes: 1,
     write_connections: 1,
     count_shards: 1,
