@@ -2,7 +2,7 @@
 FROM rust:1-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --release --locked
+RUN cargo build --profile dist --locked
 
 # Not distroless: `serve --exec` needs a shell.
 FROM debian:bookworm-slim
@@ -10,7 +10,7 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates tini \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home a2akit
-COPY --from=build /source/target/release/a2akit /usr/local/bin/a2akit
+COPY --from=build /source/target/dist/a2akit /usr/local/bin/a2akit
 USER a2akit
 WORKDIR /home/a2akit
 EXPOSE 9000

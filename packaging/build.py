@@ -79,7 +79,7 @@ def portable(out: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="the folder for the built files")
-    parser.add_argument("--profile", default="release", help="the Cargo profile of the binary")
+    parser.add_argument("--profile", default="dist", help="the Cargo profile of the binary")
     parser.add_argument(
         "--only",
         choices=["binary", "portable"],

@@ -39,7 +39,7 @@ jobs:
           node-version: 20
       - run: python -m pip install --requirement packaging/requirements.txt
       - run: python packaging/build.py --only binary dist
-      - run: cp "target/release/$FILE" . && tar czf "dist/a2akit-$TARGET.tar.gz" "$FILE" LICENSE README.md
+      - run: cp "target/dist/$FILE" . && tar czf "dist/a2akit-$TARGET.tar.gz" "$FILE" LICENSE README.md
         env:
           FILE: ${{ matrix.file }}
           TARGET: ${{ matrix.target }}
