@@ -18,6 +18,10 @@ lint:
     cargo fmt --all --check
     rustfmt --check --edition 2024 $(git ls-files 'bench/*.rs' 'fuzz/*.rs')
     cargo clippy --workspace --all-targets --locked -- -D warnings
+    for apart in bench fuzz; do \
+        cargo clippy --manifest-path $apart/Cargo.toml --target-dir "${CARGO_TARGET_DIR:-target}" \
+            --workspace --all-targets --locked -- -D warnings || exit; \
+    done
     shellcheck .ci/run $(git ls-files '*.sh')
     interop/lint.sh
     sdk/node/lint.sh
@@ -33,7 +37,8 @@ licenses:
 
 # Build every package, and compile each from its own files alone
 package:
-    cargo package --workspace --locked --exclude a2akit-codegen --exclude a2akit-examples
+    cargo package --workspace --locked --exclude a2akit-codegen --exclude a2akit-examples \
+        --exclude a2akit-lean-example --exclude a2akit-bench-host
 
 # Check that the Rust API and the features of a release remain, and that this check can fail
 semver revision="dd72834":
@@ -86,7 +91,7 @@ console:
     interop/console/test.sh "${CARGO_TARGET_DIR:-target}/debug/a2akit"
 
 # Build the wheels and npm packages in target/packages, and run the README's agents from them; `just packages dev` is quicker
-packages profile="release":
+packages profile="dist":
     python3 -m venv target/maturin-venv
     target/maturin-venv/bin/pip install --quiet --disable-pip-version-check --requirement packaging/requirements.txt
     rm -rf target/packages

@@ -6,7 +6,21 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from . import admin, binaries, mcp, memory, report, speed, stores, waiting, workers
+from . import (
+    admin,
+    binaries,
+    gateway,
+    instructions,
+    mcp,
+    memory,
+    paced,
+    replicas,
+    report,
+    speed,
+    stores,
+    waiting,
+    workers,
+)
 from .lines import Line
 from .servers import Failure, prepare_process
 
@@ -29,12 +43,16 @@ ADMIN_ROWS: Rows = {
 ROWS_WITHOUT_RUST_PEERS: Rows = {**ROWS_WITHOUT_PEERS, "workers": workers.workers}
 ROWS: Rows = {
     "send": speed.send,
+    "instructions": instructions.instructions,
     "chunk": speed.chunk,
+    "paced-memory": paced.paced_memory,
+    "paced-postgres": paced.paced_postgres,
+    "gateway": gateway.gateway,
     "latency": speed.latency,
     "memory": memory.memory,
     "idle": memory.idle,
     "file": memory.file,
-    "replicas": stores.replicas,
+    "replicas": replicas.replicas,
     "sqlite": stores.on_sqlite,
     "postgres": stores.on_postgres,
     "list-memory": stores.list_memory,

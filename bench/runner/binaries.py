@@ -14,8 +14,8 @@ CLI = ("--package", "a2akit-cli", "--bin", "a2akit")
 PYTHON = Path(os.environ.get("A2AKIT_INTEROP_DIR", ROOT / "target/interop")) / "python-1.0/bin"
 
 
-def cargo(workspace: Path, *arguments: str, suffix: str = "") -> None:
-    command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics"]
+def cargo(workspace: Path, *arguments: str, profile: str = "dist", suffix: str = "") -> None:
+    command = ["cargo", "build", "--profile", profile, "--message-format=json-render-diagnostics"]
     built = subprocess.run(
         [*command, *arguments], cwd=workspace, stdout=subprocess.PIPE, check=True
     )
@@ -32,12 +32,13 @@ def build_a2akit() -> None:
 
 
 def build_reader_and_sdks() -> None:
-    cargo(BENCH, "--package", "reader")
+    cargo(BENCH, "--package", "reader", profile="release")
     subprocess.run([ROOT / "interop/install.sh"], check=True)
 
 
 def build_host() -> None:
-    cargo(BENCH, "--package", "host")
+    # With the binary, so that their dependencies have the same features and are built once.
+    cargo(ROOT, *CLI, "--package", "a2akit-bench-host", "--bin", "host")
 
 
 def build_rust_peers() -> None:
@@ -45,4 +46,5 @@ def build_rust_peers() -> None:
     cargo(BENCH, "--package", "a2akit-bench")
     manifest = tomllib.loads((ROOT / "crates/cli/Cargo.toml").read_text())
     features = ",".join(set(manifest["features"]["default"]) - {"mimalloc"})
-    cargo(ROOT, *CLI, "--no-default-features", "--features", features, suffix="-system")
+    plain = [*CLI, "--no-default-features", "--features", features]
+    cargo(ROOT, *plain, profile="release", suffix="-plain")

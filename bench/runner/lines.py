@@ -60,5 +60,10 @@ def under(work: str, cells: Cells, limit: float) -> Line:
     return Line(work, cells, f"under {limit}", not isinstance(ours, str) and ours < limit)
 
 
+def at_most(work: str, cells: Cells, limit: float) -> Line:
+    ours = cells[OURS]
+    return Line(work, cells, f"at most {limit:,}", not isinstance(ours, str) and ours <= limit)
+
+
 def growth(small: Cells, large: Cells) -> Cells:
     return {name: divide(large[name], small[name]) or FAILS for name in large}

@@ -20,6 +20,7 @@ PATHS = {
 }
 TEXT = "Please summarise the attached report in three short lines."
 CONNECTIONS = 32
+PACED_CONNECTIONS = 8
 # How far the mean size of right replies can move, since their timestamps vary in length.
 BYTES_OF_SLACK = {"jsonrpc": 0.5, "rest": 0.5, "grpc": 2, "mcp": 0.5}
 
@@ -84,6 +85,17 @@ class Sender:
 
     def check(self, count: int, connections: int = CONNECTIONS, fixed: bool = False) -> float:
         """Reads every reply, and returns the median seconds. Only a `fixed` one may repeat."""
+        return float(self.read(count, connections, fixed)["median_seconds"])
+
+    def paced(self, rate: int) -> tuple[Run, float]:
+        """Sends evenly for a second, and reads every reply. Also returns the p99, in ms."""
+        before = self.server.cpu_seconds()
+        figures = self.read(rate, PACED_CONNECTIONS, gap_us=1_000_000 // rate)
+        return Run(rate, rate, self.server.cpu_seconds() - before), 1000 * figures["p99_seconds"]
+
+    def read(
+        self, count: int, connections: int, fixed: bool = False, gap_us: int | None = None
+    ) -> dict[str, Any]:
         figures = reader(
             "send",
             self.server,
@@ -93,11 +105,12 @@ class Sender:
             reply=self.reply,
             count=count,
             connections=connections,
+            gap_us=gap_us,
         )
         if figures["tasks"] != count and not fixed:
             raise Failure(f"{count} sends made {figures['tasks']} tasks")
         self.reply_bytes = figures["mean_bytes"]
-        return float(figures["median_seconds"])
+        return figures
 
     def h2load(self, count: int, *options: str, connections: int = CONNECTIONS) -> Run:
         grpc = ["-Hcontent-type: application/grpc", "-Hte: trailers"]

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from statistics import mean
 
 from .binaries import BIN
-from .lines import FAILS, Line, divide
+from .lines import FAILS, Line, at_most, divide
 from .load import PATHS, TEXT, Sender
 from .rpc import Client, Json, rpc
 from .servers import OURS, Failure, launch, scratch
@@ -82,6 +82,4 @@ def mcp() -> Iterator[Line]:
         costs = in_rounds(list(senders), cost)
     yield Line("MCP: CPU a tool call (µs)", {OURS: costs["mcp"]})
     times = divide(costs["mcp"], costs["jsonrpc"])
-    is_met = times is not None and times <= MOST_TIMES
-    cells = {OURS: times or FAILS}
-    yield Line("MCP: a tool call over a JSON-RPC send", cells, f"at most {MOST_TIMES}", is_met)
+    yield at_most("MCP: a tool call over a JSON-RPC send", {OURS: times or FAILS}, MOST_TIMES)

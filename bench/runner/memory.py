@@ -6,7 +6,7 @@ from functools import partial
 
 from .lines import Cells, Line, each, growth, under
 from .load import BINDINGS, Sender, reader
-from .servers import OURS, RUST_PEERS, SYSTEM, scratch, start, status_bytes
+from .servers import OURS, PLAIN, RUST_PEERS, scratch, start, status_bytes
 
 MB = 1_000_000
 STREAMS = 10_000
@@ -27,7 +27,7 @@ def memory() -> Iterator[Line]:
                 sender.check(2000)
             return server.memory() / MB
 
-    late = each([OURS, SYSTEM], partial(resident, more=900_000))
+    late = each([OURS, PLAIN], partial(resident, more=900_000))
     peers = each(RUST_PEERS, resident)
     yield Line("Resident after 100,000 tasks (MB)", early | peers)
     yield under("Resident after 1,000,000 tasks (MB)", late, 64)
@@ -42,7 +42,7 @@ def idle() -> Iterator[Line]:
             status = reader("hold", server, pid=server.pid, count=STREAMS)["status"]
             return (status_bytes(status, "VmRSS") - before) / STREAMS / 1000
 
-    yield under("An idle stream, of 10,000 (KB)", each([OURS, SYSTEM, *RUST_PEERS], per_stream), 32)
+    yield under("An idle stream, of 10,000 (KB)", each([OURS, PLAIN, *RUST_PEERS], per_stream), 32)
 
 
 def file_peak(binding: str, name: str) -> float:
@@ -61,7 +61,7 @@ def file_time(binding: str, megabytes: int, name: str) -> float:
 
 def file() -> Iterator[Line]:
     """A 10 MB file part, echoed: peak memory, and time against 1 MB."""
-    ours = [OURS, SYSTEM]
+    ours = [OURS, PLAIN]
     for binding, title in BINDINGS.items():
         yield under(f"10 MB file, {title}: peak (MB)", each(ours, partial(file_peak, binding)), 50)
         small, large = (each(ours, partial(file_time, binding, size)) for size in (1, 10))

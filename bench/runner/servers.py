@@ -20,13 +20,14 @@ from typing import IO, Any
 from .binaries import BENCH, BIN, PYTHON, ROOT
 
 OURS = "a2akit"
-SYSTEM = "a2akit, system allocator"
+PLAIN = "a2akit, plain build"
 FLOOR = "Floor"
 OFFICIAL = "Official Rust"
 PROTOCOL = "a2a-protocol-sdk"
 PYTHON_SDK = "Official Python"
 JS_SDK = "Official JS"
-COLUMNS = [OURS, SYSTEM, FLOOR, OFFICIAL, PROTOCOL, PYTHON_SDK, JS_SDK]
+NGINX = "nginx"
+COLUMNS = [OURS, PLAIN, FLOOR, OFFICIAL, PROTOCOL, PYTHON_SDK, JS_SDK, NGINX]
 RUST_PEERS = [OFFICIAL, PROTOCOL]
 
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
@@ -105,15 +106,14 @@ def launch(
             process.kill()
 
 
-@contextmanager
-def start(
-    name: str, binding: str = "jsonrpc", store: str = "memory", queue: int | None = None
-) -> Iterator[Server]:
+def command_of(
+    name: str, binding: str, store: str = "memory", queue: int | None = None
+) -> list[object]:
     """`queue` is the size of a2a-protocol-sdk's event queue, where its default loses chunks."""
     demo = ["demo-server", "--listen", "127.0.0.1:0", "--store", store]
     commands: dict[str, list[object]] = {
         OURS: [BIN / "a2akit", *demo],
-        SYSTEM: [BIN / "a2akit-system", *demo],
+        PLAIN: [BIN / "a2akit-plain", *demo],
         OFFICIAL: [BIN / "official", binding],
         PROTOCOL: [BIN / "protocol", binding, store, *([queue] if queue else [])],
         PYTHON_SDK: [
@@ -123,7 +123,14 @@ def start(
         ],
         JS_SDK: ["node", ROOT / "interop/js/agent.js", f"--bindings={binding}"],
     }
-    with launch(*commands[name]) as server:
+    return commands[name]
+
+
+@contextmanager
+def start(
+    name: str, binding: str = "jsonrpc", store: str = "memory", queue: int | None = None
+) -> Iterator[Server]:
+    with launch(*command_of(name, binding, store, queue)) as server:
         if (name, binding) == (PYTHON_SDK, "grpc"):
             card = server.fetch("/.well-known/agent-card.json")
             server.port = int(card["supportedInterfaces"][0]["url"].rpartition(":")[2])

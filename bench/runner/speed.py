@@ -11,10 +11,10 @@ from .servers import (
     FLOOR,
     OFFICIAL,
     OURS,
+    PLAIN,
     PROTOCOL,
     PYTHON_SDK,
     RUST_PEERS,
-    SYSTEM,
     Failure,
     launch,
     scratch,
@@ -24,7 +24,7 @@ from .servers import (
 SENDS = 10_000
 # Past the 10,000 tasks that the stores keep by default, so that eviction is in every figure.
 WARM_UP = 12_000
-RUST = [OURS, SYSTEM, *RUST_PEERS]
+RUST = [OURS, PLAIN, *RUST_PEERS]
 
 
 def in_rounds(names: list[str], measure: Callable[[str], float], rounds: int = 9) -> Cells:
@@ -84,7 +84,7 @@ def chunks_of(size: int, totals: dict[str, int]) -> Cells:
 
 def chunk() -> Iterator[Line]:
     """Server CPU a streamed chunk, in streams of 1,000 to 100,000 chunks."""
-    linear = {OURS: 200_000, SYSTEM: 200_000, PROTOCOL: 100_000}
+    linear = {OURS: 200_000, PLAIN: 200_000, PROTOCOL: 100_000}
     # These two pay more for a chunk the longer its artifact is, and would take minutes on the rest.
     short = chunks_of(1000, linear | {OFFICIAL: 5000, PYTHON_SDK: 1000})
     yield cheaper("CPU a chunk, 1,000 a stream (µs)", short, 3)
@@ -118,5 +118,5 @@ def latency() -> Iterator[Line]:
             times = sorted(int(line.split()[2]) for line in log.read_text().splitlines())
             return times[len(times) * 99 // 100] / 1000
 
-        cells = in_rounds([OURS, SYSTEM, best], p99)
+        cells = in_rounds([OURS, PLAIN, best], p99)
         yield cheaper("p99 at half the best peer's peak (ms)", cells, 1)

@@ -5,19 +5,17 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
 from statistics import median
 
 from .binaries import BIN, ROOT
 from .lines import Line, each, faster, growth, under
-from .load import Sender, reader, run, stream
+from .load import Sender, run, stream
 from .servers import (
-    LOAD_CORE,
     OURS,
+    PLAIN,
     PROTOCOL,
-    SYSTEM,
     Failure,
     Server,
     cpu_seconds,
@@ -77,7 +75,7 @@ def chunks_a_second(store: str, name: str) -> float:
 
 def throughput(store: str) -> Iterator[Line]:
     for unit, measure in [("sends", sends_a_second), ("chunks", chunks_a_second)]:
-        cells = each([OURS, SYSTEM, PROTOCOL], partial(measure, store))
+        cells = each([OURS, PLAIN, PROTOCOL], partial(measure, store))
         yield faster(f"{store}: {unit} a second", cells, 2)
 
 
@@ -89,45 +87,6 @@ def on_sqlite() -> Iterator[Line]:
 def on_postgres() -> Iterator[Line]:
     """Sends and chunks a second on PostgreSQL."""
     return throughput("PostgreSQL")
-
-
-def commits_a_second(url: str, after: float, seconds: float) -> float:
-    """Only a transaction that writes takes an id."""
-
-    def sample(wait: float) -> tuple[float, ...]:
-        time.sleep(wait)
-        sql = "SELECT txid_current(), extract(epoch FROM clock_timestamp())"
-        return tuple(map(float, psql(url, sql).split("|")))
-
-    (first, began), (last, ended) = sample(after), sample(seconds)
-    return (last - first) / (ended - began)
-
-
-def replicas() -> Iterator[Line]:
-    """1,000 streams at 50 chunks a second on PostgreSQL, read through a second replica."""
-    job = {"count": 1000, "chunks": 750, "gap_ms": 20, "ramp_ms": 2000}
-    with (
-        postgres() as url,
-        launch(BIN / "host", url) as first,
-        launch(BIN / "host", url, core=LOAD_CORE) as second,
-        ThreadPoolExecutor() as beside,
-    ):
-        commits = beside.submit(commits_a_second, url, after=3, seconds=10)
-        figures = reader("relay", first, 90, second_port=second.port, **job)
-        cpu = {"writing replica": first.cpu_seconds(), "reading replica": second.cpu_seconds()}
-        cpu["PostgreSQL"] = postgres_cpu_seconds(url)
-        records = int(psql(url, "SELECT count(*) FROM a2akit_records WHERE place > 0"))
-        chunks, rate = figures["chunks"], commits.result()
-    work = "Two replicas"
-    lost = job["count"] * job["chunks"] - chunks
-    yield Line(f"{work}: chunks lost", {OURS: lost}, "none", lost == 0)
-    yield Line(f"{work}: median delay (ms)", {OURS: figures["p50_ms"]})
-    yield under(f"{work}: p99 delay (ms)", {OURS: figures["p99_ms"]}, 100)
-    yield under(f"{work}: longest delay (ms)", {OURS: figures["max_ms"]}, 1000)
-    yield Line(f"{work}: commits a second", {OURS: rate})
-    yield Line(f"{work}: chunks a record", {OURS: chunks / records})
-    for process, seconds in cpu.items():
-        yield Line(f"{work}: CPU a record, {process} (µs)", {OURS: seconds / records * 1e6})
 
 
 def page_ms(server: Server, stored: int) -> float:

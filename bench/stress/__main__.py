@@ -20,7 +20,7 @@ def arguments() -> argparse.Namespace:
         description="Puts well-behaved and ill-behaved callers on one server. Fails if its memory "
         "passes 1.5 times the budget, or a well-behaved caller's task fails.",
     )
-    parser.add_argument("--binary", type=Path, help="default: a release build, made now")
+    parser.add_argument("--binary", type=Path, help="default: a dist build, made now")
     parser.add_argument("--store", choices=STORES, action="append", help="default: both in turn")
     parser.add_argument("--seconds", type=float, default=60, help="of load on each store")
     parser.add_argument("--budget", type=int, default=256, metavar="MIB", help="the --max-memory")

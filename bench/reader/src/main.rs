@@ -20,7 +20,7 @@ enum Job {
     Send(send::Sends),
     Stream(stream::Streams),
     Hold(stream::Hold),
-    Relay(stream::Relay),
+    Paced(stream::Paced),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -29,7 +29,7 @@ async fn main() -> Result<()> {
         Job::Send(job) => job.run().await?,
         Job::Stream(job) => job.run().await?,
         Job::Hold(job) => job.run().await?,
-        Job::Relay(job) => job.run().await?,
+        Job::Paced(job) => job.run().await?,
     };
     println!("{figures}");
     Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use a2a_grpc_pb::proto::{self, send_message_response::Payload};
 use anyhow::{Context, Result, bail, ensure};
@@ -30,6 +30,8 @@ pub struct Sends {
     reply: PathBuf,
     count: usize,
     connections: usize,
+    /// The time between two sends, over all connections. With none, each follows its last at once.
+    gap_us: Option<u32>,
 }
 
 /// The parts that were sent.
@@ -84,7 +86,8 @@ impl Sends {
         let request = Bytes::from(std::fs::read(&self.request)?);
         let sent = Arc::new(Sent::read(&self.binding, &request)?);
         let (remaining, job) = (Remaining::new(self.count), Arc::new(self));
-        let worker = |_| job.clone().work(request.clone(), sent.clone(), remaining.clone());
+        let worker =
+            |index| job.clone().work(index, request.clone(), sent.clone(), remaining.clone());
         let mut replies = together(job.connections, worker).await?;
         replies.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         std::fs::write(&job.reply, &replies[0].body)?;
@@ -93,11 +96,13 @@ impl Sends {
             "mean_bytes": replies.iter().map(|it| it.body.len()).sum::<usize>() as f64
                 / replies.len() as f64,
             "median_seconds": replies[replies.len() / 2].seconds,
+            "p99_seconds": replies[replies.len() * 99 / 100].seconds,
         }))
     }
 
     async fn work(
         self: Arc<Self>,
+        index: usize,
         request: Bytes,
         sent: Arc<Sent>,
         remaining: Remaining,
@@ -105,7 +110,15 @@ impl Sends {
         let grpc = self.binding == "grpc";
         let mut connection = Connection::open(self.port, grpc).await?;
         let mut replies = Vec::new();
+        let mut ticks = self.gap_us.map(|gap| {
+            let gap = Duration::from_micros(gap.into());
+            let first = tokio::time::Instant::now() + gap * index as u32;
+            tokio::time::interval_at(first, gap * self.connections as u32)
+        });
         while remaining.take() {
+            if let Some(ticks) = &mut ticks {
+                ticks.tick().await;
+            }
             let start = Instant::now();
             let reply = connection.post(&self.path, request.clone()).await?.collect().await?;
             let seconds = start.elapsed().as_secs_f64();

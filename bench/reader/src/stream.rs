@@ -13,7 +13,7 @@ use crate::connection::Connection;
 use crate::{Remaining, excerpt, together};
 
 const COMPLETED: &str = "TASK_STATE_COMPLETED";
-/// In a chunk of the `host` binary, the index is followed by this many digits of time.
+/// In a paced chunk, the index is followed by this many digits of time.
 const STAMP_DIGITS: usize = 20;
 
 #[derive(Deserialize)]
@@ -98,6 +98,10 @@ struct Seen {
 }
 
 impl Seen {
+    fn stamped() -> Self {
+        Self { delays: Some(Vec::new()), ..Self::default() }
+    }
+
     fn add(&mut self, event: Event) -> Result<()> {
         match event {
             Event::StatusUpdate { task_id, status } => {
@@ -177,7 +181,8 @@ impl Streams {
             let body = connection.begin("SendStreamingMessage", params).await?;
             let id = Seen::default().read_all(body, self.chunks).await?.task_id;
             if self.stored {
-                stored(&mut connection, &id).await?.whole(self.chunks).context("in the store")?;
+                let task = stored(&mut connection, &id, Seen::default).await?;
+                task.whole(self.chunks).context("in the store")?;
             }
             ids.push(id);
         }
@@ -186,9 +191,9 @@ impl Streams {
 }
 
 /// The task as its store has it, once it has ended there.
-async fn stored(connection: &mut Connection, id: &str) -> Result<Seen> {
+async fn stored(connection: &mut Connection, id: &str, new: fn() -> Seen) -> Result<Seen> {
     loop {
-        let mut seen = Seen::default();
+        let mut seen = new();
         let task = connection.call("GetTask", json!({"id": id})).await?;
         seen.add(Event::Task(serde_json::from_value(task)?))?;
         if !["TASK_STATE_SUBMITTED", "TASK_STATE_WORKING"].contains(&seen.state.as_str()) {
@@ -235,19 +240,23 @@ impl Hold {
     }
 }
 
-/// Starts paced tasks on one replica of `host`, and reads them through another.
+/// Streams whose chunks come on a timetable, and carry the time at which they were due.
 #[derive(Clone, Copy, Deserialize)]
-pub struct Relay {
+pub struct Paced {
     port: u16,
-    second_port: u16,
+    /// Another replica, through which the tasks are read.
+    second_port: Option<u16>,
     count: usize,
     chunks: usize,
     gap_ms: u64,
     /// The starts are spread evenly over this time.
     ramp_ms: u64,
+    /// Whether a stream counts only once GetTask has all of it.
+    #[serde(default)]
+    stored: bool,
 }
 
-impl Relay {
+impl Paced {
     pub async fn run(self) -> Result<Value> {
         let mut delays = together(self.count, |index| self.work(index)).await?;
         delays.sort_unstable();
@@ -258,14 +267,26 @@ impl Relay {
     async fn work(self, index: usize) -> Result<Vec<u64>> {
         let share = index as f64 / self.count as f64;
         tokio::time::sleep(Duration::from_millis(self.ramp_ms).mul_f64(share)).await;
-        let params = json!({
-            "message": message(format!("stream:{}:{}", self.chunks, self.gap_ms)),
-            "configuration": {"returnImmediately": true},
-        });
-        let started = Connection::open(self.port, false).await?.call("SendMessage", params).await?;
-        let mut second = Connection::open(self.second_port, false).await?;
+        let (mut connection, body) = self.begin().await?;
+        let seen = Seen::stamped().read_all(body, self.chunks).await?;
+        if self.stored {
+            let task = stored(&mut connection, &seen.task_id, Seen::stamped).await?;
+            task.whole(self.chunks).context("in the store")?;
+        }
+        Ok(seen.delays.unwrap_or_default())
+    }
+
+    async fn begin(self) -> Result<(Connection, Incoming)> {
+        let message = message(format!("stream:{}:{}", self.chunks, self.gap_ms));
+        let mut first = Connection::open(self.port, false).await?;
+        let Some(second_port) = self.second_port else {
+            let body = first.begin("SendStreamingMessage", json!({"message": message})).await?;
+            return Ok((first, body));
+        };
+        let params = json!({"message": message, "configuration": {"returnImmediately": true}});
+        let started = first.call("SendMessage", params).await?;
+        let mut second = Connection::open(second_port, false).await?;
         let body = second.begin("SubscribeToTask", json!({"id": started["task"]["id"]})).await?;
-        let seen = Seen { delays: Some(Vec::new()), ..Seen::default() };
-        Ok(seen.read_all(body, self.chunks).await?.delays.unwrap_or_default())
+        Ok((second, body))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use a2a::*;
 use a2a_grpc_pb::proto::a2a_service_server::A2aServiceServer;
-use a2akit_bench::{Behaviour, chunk, listen, serve_axum};
+use a2akit_bench::{Behaviour, chunk, listen, paced_chunks, serve_axum};
 use futures::stream::{self, BoxStream, StreamExt};
 use tonic::transport::server::TcpIncoming;
 
@@ -64,6 +64,12 @@ impl Ids {
                         tokio::task::yield_now().await;
                         event
                     }
+                });
+                chunks.chain(stream::iter([completed])).boxed()
+            }
+            Behaviour::Paced(count, gap) => {
+                let chunks = paced_chunks(count, gap).map(move |(index, text)| {
+                    self.clone().artifact(vec![Part::text(text)], index > 0, index + 1 == count)
                 });
                 chunks.chain(stream::iter([completed])).boxed()
             }

@@ -11,8 +11,9 @@ use a2a_protocol_server::{
     RequestHandler, RequestHandlerBuilder, RestDispatcher, Server, SqliteTaskStore, agent_executor,
 };
 use a2a_protocol_types::{Part, TaskState};
-use a2akit_bench::{Behaviour, chunk, listen};
+use a2akit_bench::{Behaviour, chunk, listen, paced_chunks};
 use anyhow::{Context, bail};
+use futures::StreamExt;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
 use tonic::transport::server::TcpIncoming;
 
@@ -27,6 +28,13 @@ agent_executor!(Agent, |context, queue| async {
         Behaviour::Stream(count) => {
             for index in 0..count {
                 let parts = vec![Part::text(chunk(index))];
+                emit.artifact("output", parts, Some(index > 0), Some(index + 1 == count)).await?;
+            }
+        }
+        Behaviour::Paced(count, gap) => {
+            let mut chunks = paced_chunks(count, gap);
+            while let Some((index, text)) = chunks.next().await {
+                let parts = vec![Part::text(text)];
                 emit.artifact("output", parts, Some(index > 0), Some(index + 1 == count)).await?;
             }
         }
