@@ -1,6 +1,6 @@
 //! Writing an artifact in chunks.
 
-use a2akit_core::{Artifact, Part, Weight, new_id};
+use a2akit_core::{Artifact, Metadata, Part, Weight, new_id};
 
 use crate::{Result, Work};
 
@@ -85,12 +85,16 @@ impl<'a> ArtifactWriter<'a> {
 
     async fn write(&mut self, parts: Vec<Part>, last: bool) -> Result<()> {
         let append = self.parts > 0;
+        self.work.publish(self.chunk(parts, append), append, last, Metadata::new()).await?;
+        self.parts += 1;
+        Ok(())
+    }
+
+    fn chunk(&self, parts: Vec<Part>, append: bool) -> Artifact {
         let mut chunk = Artifact::default();
         chunk.artifact_id.clone_from(&self.id);
         chunk.parts = parts;
         chunk.name = if append { None } else { self.name.clone() };
-        self.work.write_artifact(chunk, append, last).await?;
-        self.parts += 1;
-        Ok(())
+        chunk
     }
 }

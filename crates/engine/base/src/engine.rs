@@ -1,6 +1,7 @@
 //! The engine: the checks that every call passes, and the life of the whole.
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use a2akit_core::{
     A2aService, AgentCard, Answer, Call, CallContext, Catalog, Error, ErrorKind, Meter, Reply,
     ResponseMeta, Result, async_trait,
 };
-use futures_util::future::{BoxFuture, Either};
+use futures_util::future::Either;
 
 use crate::quota::SharedEntrance;
 use crate::shared::{Shared, shutting_down};
@@ -155,12 +156,16 @@ impl Engine {
 
 #[async_trait]
 impl A2aService for Engine {
-    // Written out, so that the future holds boxes. It would copy the values several times.
-    fn call<'a: 'f, 'f>(
-        &'a self,
+    // As `async_trait` declares it, but the future holds boxes. It would copy the values many times.
+    fn call<'life0, 'async_trait>(
+        &'life0 self,
         context: CallContext,
         call: Call,
-    ) -> BoxFuture<'f, Result<Reply<Answer>>> {
+    ) -> Pin<Box<dyn Future<Output = Result<Reply<Answer>>> + Send + 'async_trait>>
+    where
+        Self: 'async_trait,
+        'life0: 'async_trait,
+    {
         Box::pin(self.answer(Box::new(context), Box::new(call)))
     }
 

@@ -84,13 +84,13 @@ impl Work {
 
     /// Adds a whole artifact, or replaces the one with its id.
     pub async fn add_artifact(&self, artifact: Artifact) -> Result<()> {
-        self.write_artifact(artifact, false, true).await
+        Ok(self.publish(artifact, false, true, Metadata::new()).await?)
     }
 
     /// Writes one chunk as given, for an executor that relays another agent's. An `append` to an
     /// artifact that the task lacks creates it.
     pub async fn write_artifact(&self, chunk: Artifact, append: bool, last: bool) -> Result<()> {
-        self.publish_artifact(chunk, append, last, Metadata::new()).await
+        Ok(self.publish(chunk, append, last, Metadata::new()).await?)
     }
 
     /// As [`write_artifact`](Self::write_artifact), with metadata on the event.
@@ -101,11 +101,22 @@ impl Work {
         last: bool,
         metadata: Metadata,
     ) -> Result<()> {
+        Ok(self.publish(chunk, append, last, metadata).await?)
+    }
+
+    /// Not `async`, or every executor's future would have room for more copies of the chunk.
+    pub(crate) fn publish(
+        &self,
+        chunk: Artifact,
+        append: bool,
+        last: bool,
+        metadata: Metadata,
+    ) -> impl Future<Output = Result<(), Error>> {
         let mut update = self.0.artifact_update(chunk);
         update.append = append;
         update.last_chunk = last;
         update.metadata = metadata;
-        Ok(self.0.write_artifact(update).await?)
+        self.0.write_artifact(update)
     }
 
     /// Begins an artifact that is written in chunks.

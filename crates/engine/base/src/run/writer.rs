@@ -189,17 +189,20 @@ impl Writer {
         let mut pace = Pace::new(rules.agent.0.quotas.committing(&rules.origin.context.caller));
         loop {
             let is_shown = self.head.listed;
+            // Filled in place: as the select's output, an idle turn would hold room for it twice.
+            let mut batch = Batch::default();
             let next = async {
                 let mut place = None;
                 if is_shown {
                     mailbox.has_news().await;
                     place = pace.place().await;
                 }
-                (mailbox.take(is_shown).await, place)
+                batch = mailbox.take(is_shown).await;
+                place
             };
-            let (batch, _place) = tokio::select! {
+            let _place = tokio::select! {
                 biased;
-                next = next => next,
+                place = next => place,
                 grown = self.watch.beyond(self.head.sequence), if self.creation.is_none() => {
                     if grown.is_ok() {
                         Box::pin(self.follow_others(mailbox)).await?;
@@ -215,9 +218,8 @@ impl Writer {
                 return Ok(After::Done);
             }
             pace.begin(!batch.entries.is_empty() && batch.entries.iter().all(Entry::is_chunk));
-            let revision = batch.revision;
-            let after = self.commit(mailbox, rules, batch).await?;
-            mailbox.committed(revision, self.task.weight());
+            let after = self.commit(mailbox, rules, &mut batch).await?;
+            mailbox.committed(batch.revision, self.task.weight());
             if let Some(after) = after {
                 return Ok(after);
             }
@@ -240,9 +242,9 @@ impl Writer {
         &mut self,
         mailbox: &Mailbox,
         rules: Rules<'_>,
-        mut batch: Batch,
+        batch: &mut Batch,
     ) -> Result<Option<After>, Halt> {
-        let mut commit = self.compose(mailbox, &mut batch);
+        let mut commit = self.compose(mailbox, batch);
         let own_entries = commit.entries.len();
         let mut ending = batch.outcome.as_ref().map(|outcome| {
             // The snapshot is folded in place, since a copy would cost the task's history.
