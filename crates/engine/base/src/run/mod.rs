@@ -10,6 +10,7 @@ mod hook;
 mod mailbox;
 mod origin;
 mod pace;
+mod queue_order;
 mod start;
 mod tickets;
 mod writer;

@@ -15,6 +15,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::capacity::QueuePlace;
+use super::queue_order::QueueOrder;
 use super::{Claim, Origin, Slot, take_up};
 use crate::Agent;
 use crate::background::Renewal;
@@ -34,8 +35,8 @@ pub(crate) struct Ticket {
 pub(crate) struct Tickets {
     /// The turns that wait here.
     held: Mutex<HashMap<Lease, HeldTurn>>,
-    /// The turns that wait in the store, by the ids of their calls.
-    shared: Mutex<HashMap<i64, SharedTicket>>,
+    /// The turns that wait in the store.
+    shared: Mutex<SharedTickets>,
 }
 
 struct HeldTurn {
@@ -45,10 +46,40 @@ struct HeldTurn {
     canceled: CancellationToken,
 }
 
+#[derive(Default)]
+struct SharedTickets {
+    by_call: HashMap<i64, SharedTicket>,
+    /// Those whose commits have returned.
+    order: QueueOrder,
+}
+
 struct SharedTicket {
     ticket: Ticket,
-    /// When its commit returned, and the `updated` of its head.
-    stored: Option<(Instant, i64)>,
+    /// The `updated` of its head, once its commit has returned.
+    updated: Option<i64>,
+}
+
+impl SharedTickets {
+    fn insert(&mut self, ticket: Ticket) {
+        let call = ticket.origin.id;
+        self.remove(call);
+        self.by_call.insert(call, SharedTicket { ticket, updated: None });
+    }
+
+    fn confirm(&mut self, call: i64, updated: i64) {
+        let Some(shared) = self.by_call.get_mut(&call) else { return };
+        let tenant = &shared.ticket.origin.context.tenant;
+        if let Some(earlier) = shared.updated.replace(updated) {
+            self.order.remove(tenant, earlier, call);
+        }
+        self.order.add(tenant, updated, call, Instant::now());
+    }
+
+    fn remove(&mut self, call: i64) {
+        if let Some(SharedTicket { ticket, updated: Some(updated) }) = self.by_call.remove(&call) {
+            self.order.remove(&ticket.origin.context.tenant, updated, call);
+        }
+    }
 }
 
 impl Ticket {
@@ -95,12 +126,10 @@ impl Ticket {
     ) -> Result<Head, CommitError> {
         // The ticket goes in first, since the turn can be taken before its commit has returned.
         let call = self.origin.id;
-        engine.tickets.shared.lock().insert(call, SharedTicket { ticket: self, stored: None });
+        engine.tickets.shared.lock().insert(self);
         let unconfirmed = Unconfirmed { tickets: &engine.tickets, call };
         let head = engine.commit_and_publish(watch, step.commit).await?;
-        if let Some(shared) = engine.tickets.shared.lock().get_mut(&call) {
-            shared.stored = Some((Instant::now(), head.updated));
-        }
+        engine.tickets.shared.lock().confirm(call, head.updated);
         drop(unconfirmed);
         Ok(head)
     }
@@ -130,8 +159,8 @@ struct Unconfirmed<'a> {
 impl Drop for Unconfirmed<'_> {
     fn drop(&mut self) {
         let mut shared = self.tickets.shared.lock();
-        if shared.get(&self.call).is_some_and(|ticket| ticket.stored.is_none()) {
-            shared.remove(&self.call);
+        if shared.by_call.get(&self.call).is_some_and(|ticket| ticket.updated.is_none()) {
+            shared.remove(self.call);
         }
     }
 }
@@ -140,7 +169,7 @@ impl Tickets {
     /// A copy of the ticket of a turn that waits in the store, without its place in the queue.
     pub(super) fn shared(&self, call: i64) -> Option<Ticket> {
         let shared = self.shared.lock();
-        let Ticket { agent, origin, place } = &shared.get(&call)?.ticket;
+        let Ticket { agent, origin, place } = &shared.by_call.get(&call)?.ticket;
         let place = QueuePlace { permit: None, caller: place.caller.clone() };
         Some(Ticket { agent: agent.clone(), origin: origin.clone(), place })
     }
@@ -151,7 +180,7 @@ impl Tickets {
             (Some(lease), _) => {
                 self.held.lock().get(&lease).into_iter().for_each(|held| held.canceled.cancel())
             }
-            (None, Some(call)) => _ = self.shared.lock().remove(&call.id),
+            (None, Some(call)) => self.shared.lock().remove(call.id),
             (None, None) => {}
         }
     }
@@ -159,16 +188,14 @@ impl Tickets {
     /// Drops the tickets of turns that other replicas took or canceled. `has_left` is given a
     /// tenant and a head's `updated`, and knows the store's queue as it was after `asked_at`.
     pub(crate) fn forget_taken(&self, asked_at: Instant, has_left: impl Fn(&str, i64) -> bool) {
-        self.shared.lock().retain(|_, shared| match shared.stored {
-            Some((at, updated)) if at < asked_at => {
-                !has_left(&shared.ticket.origin.context.tenant, updated)
-            }
-            _ => true,
-        });
+        let mut shared = self.shared.lock();
+        for call in shared.order.left(asked_at, has_left) {
+            shared.remove(call);
+        }
     }
 
     pub(crate) fn shared_count(&self) -> usize {
-        self.shared.lock().len()
+        self.shared.lock().by_call.len()
     }
 
     /// Gives `visit` the tenant of each turn that waits here, and how long it has waited.
