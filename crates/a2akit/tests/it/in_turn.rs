@@ -155,6 +155,20 @@ async fn a_loop_of_agents_fails_at_the_hop_limit() {
 }
 
 #[tokio::test]
+async fn the_hop_limit_can_be_set() {
+    let remote = serve(Server::new(card(), script)).await;
+    for (hops, is_refused) in [(0, true), (1, false)] {
+        let next = Client::builder().max_hops(hops).connect(remote.url()).await.unwrap();
+        let ask = async move |request: Request, turn: Turn| -> Result<Outcome> {
+            let answer = next.within(&request).send("count 1 0").await;
+            Ok(turn.reply(answer.err().map(|error| error.to_string()).unwrap_or_default()))
+        };
+        let said = local(Agent::new(card(), ask)).await.send("go").await.unwrap().text();
+        assert_eq!(said.contains("may be a loop"), is_refused, "{said}");
+    }
+}
+
+#[tokio::test]
 async fn a_remote_that_does_not_stream_is_polled() {
     let mut polled = card();
     polled.capabilities.streaming = Some(false);

@@ -111,3 +111,10 @@ pub(crate) async fn script(request: Request, turn: Turn) -> Result<Outcome> {
     }
     Ok(work.complete())
 }
+
+/// Moves the clock on. It then runs again, since a paused one would outrun real sockets.
+pub(crate) async fn skip_seconds(seconds: u64) {
+    tokio::time::pause();
+    tokio::time::advance(std::time::Duration::from_secs(seconds)).await;
+    tokio::time::resume();
+}

@@ -1,9 +1,10 @@
 //! An issuer's keys, fetched when they are first needed and again as they rotate.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use a2akit_core::{Error, ErrorKind, Result};
+use tokio::time::Instant;
 use url::Url;
 
 use crate::KeySet;

@@ -32,3 +32,18 @@ async fn a_wrong_port_is_named() {
     assert!(!output.status.success());
     assert!(String::from_utf8_lossy(&output.stderr).contains(r#"A2A_PORT is "nine""#));
 }
+
+/// On Linux, 127.0.0.2 is a second address of the machine.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn it_listens_on_every_interface_only_in_a_container() {
+    let has_marker = std::path::Path::new("/.dockerenv").exists();
+    for (variable, is_everywhere) in [("1", true), ("", has_marker)] {
+        let mut command = a2akit(&["demo-server", "--agentcore"]);
+        command.env("A2A_PORT", "0").env("DOCKER_CONTAINER", variable);
+        let served = Served::start(command).await;
+        let port: u16 = served.url.rsplit(':').next().unwrap().parse().unwrap();
+        let reached = tokio::net::TcpStream::connect(("127.0.0.2", port)).await;
+        assert_eq!(reached.is_ok(), is_everywhere);
+    }
+}

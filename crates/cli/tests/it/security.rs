@@ -6,6 +6,7 @@ use std::process::Output;
 use a2akit::{Client, ErrorKind};
 use serde_json::Value;
 
+use crate::run::call;
 use crate::support::{Served, a2akit, demo_server};
 
 async fn run_in(folder: &Path, line: &str) -> Output {
@@ -101,5 +102,27 @@ async fn a_card_is_signed_served_and_verified() {
     for (card, keys, code) in cases {
         let output = run(&format!("card verify -a {card} --jwks {keys}.json")).await;
         assert_eq!(output.status.code(), Some(code), "{card} {keys}: {output:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_unknown_certificate_is_taken_only_with_insecure_and_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    let tls = rcgen::generate_simple_self_signed(["other.example".into()]).unwrap();
+    std::fs::write(folder.path().join("cert"), tls.cert.pem()).unwrap();
+    std::fs::write(folder.path().join("key"), tls.signing_key.serialize_pem()).unwrap();
+    let line = "demo-server --listen 127.0.0.1:0 --tls-cert cert --tls-key key";
+    let mut command = a2akit(&Vec::from_iter(line.split(' ')));
+    command.current_dir(folder.path());
+    let server = Served::start(command).await;
+    for args in [
+        &["send", "--text", "hi", "--transport", "jsonrpc"][..],
+        &["send", "--text", "hi", "--transport", "grpc"],
+        &["conformance", "--no-tasks"],
+    ] {
+        let refused = call(&server.url, args).await;
+        assert!(refused.code != 0 && refused.stderr.contains("certificate"), "{refused:#?}");
+        let taken = call(&server.url, &[args, &["--insecure"]].concat()).await;
+        assert!(taken.code == 0 && taken.stderr.contains("--insecure"), "{taken:#?}");
     }
 }

@@ -4,6 +4,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{Site, column};
+use crate::support::skip_seconds;
 
 #[tokio::test]
 async fn each_route_needs_its_scopes() {
@@ -75,6 +76,17 @@ async fn another_origin_cannot_act_even_with_a_credential() {
         assert_eq!(answer.status(), status, "{name}: {value}");
         let policy = answer.headers()["content-security-policy"].to_str().unwrap();
         assert!(policy.contains("default-src 'none'") && !policy.contains("unsafe"));
+    }
+}
+
+#[tokio::test]
+async fn reads_of_one_task_are_one_entry_for_five_minutes() {
+    let site = Site::start().await;
+    let id = site.begin("sales", "ann", "hold", "WORKING").await;
+    for (seconds, entries) in [(0, 1), (240, 1), (60, 2)] {
+        skip_seconds(seconds).await;
+        site.get(&format!("/api/tasks/{id}")).await;
+        assert_eq!(column(&site.get("/api/audit").await["entries"], "action").len(), entries);
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::provider::{StandIn, encode, now};
 use super::{caller_of, kind, tokens, who_am_i};
-use crate::support::{on_every_wire, serve};
+use crate::support::{on_every_wire, serve, skip_seconds};
 
 const REFUSED: Option<ErrorKind> = Some(ErrorKind::Unauthenticated);
 const LONG: Duration = Duration::from_secs(3600);
@@ -133,6 +133,22 @@ async fn a_provider_that_is_down_is_not_a_bad_token() {
     let cold = AnyOf::new().or(tokens(&["a"])).or(provider.jwt());
     assert_eq!(kind(check(&cold, &token).await), Some(ErrorKind::Unavailable));
     assert_eq!(kind(check(&cold, "a-token").await), None);
+}
+
+#[tokio::test]
+async fn keys_are_fetched_every_ten_minutes_and_serve_for_an_hour_more() {
+    let provider = StandIn::start().await;
+    let (jwt, token) = (provider.jwt(), provider.token(json!({})));
+    for (seconds, fetches) in [(0, 1), (540, 1), (60, 2)] {
+        skip_seconds(seconds).await;
+        check(&jwt, &token).await.unwrap();
+        assert_eq!(provider.state.lock().key_fetches, fetches);
+    }
+    provider.state.lock().down = true;
+    skip_seconds(540 + 3600).await;
+    assert_eq!(kind(check(&jwt, &token).await), None);
+    skip_seconds(60).await;
+    assert_eq!(kind(check(&jwt, &token).await), Some(ErrorKind::Unavailable));
 }
 
 #[tokio::test]

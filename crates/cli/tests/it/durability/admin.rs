@@ -73,3 +73,53 @@ async fn a_deletion_finishes_after_a_crash(database: Database) {
     let tasks = call(&second, Method::GET, "tasks").await["tasks"].as_array().unwrap().clone();
     assert_eq!(Vec::from_iter(tasks.iter().map(|task| task["id"].as_str().unwrap())), [kept]);
 }
+
+mod on_postgres {
+    use super::*;
+
+    #[tokio::test(flavor = "multi_thread")]
+    #[ignore = "needs PostgreSQL: just test-postgres"]
+    async fn what_cannot_be_audited_is_not_done() {
+        let tokens = tempfile::NamedTempFile::new().unwrap();
+        let (cluster, [admin, _]) = start(Database::postgres(), &tokens).await;
+        let task = format!("tasks/{}", begin(&cluster, 0, "a", "tck-cancel").await);
+        eventually(async || {
+            call(&admin, Method::GET, "tasks").await["tasks"][0]["state"] == "WORKING"
+        })
+        .await;
+        cluster.database.execute("ALTER TABLE a2akit_audit ADD CONSTRAINT shut CHECK (false)");
+        for (method, path) in [
+            (Method::GET, &*task),
+            (Method::POST, &format!("{task}/cancel")),
+            (Method::DELETE, "callers/ann"),
+        ] {
+            let answer = call(&admin, method, path).await;
+            assert!(answer.get("error").is_some(), "{path}: {answer}");
+        }
+        cluster.database.execute("ALTER TABLE a2akit_audit DROP CONSTRAINT shut");
+        assert_eq!(call(&admin, Method::GET, &task).await["state"], "WORKING");
+    }
+
+    #[tokio::test(flavor = "multi_thread")]
+    #[ignore = "needs PostgreSQL: just test-postgres"]
+    async fn a_full_vacuum_leaves_no_deleted_text_in_the_tables() {
+        const SECRET: &str = "my salary is 1234";
+        let tokens = tempfile::NamedTempFile::new().unwrap();
+        let (cluster, [admin, _]) = start(Database::postgres(), &tokens).await;
+        let is_on_disk = || {
+            cluster.database.execute("CHECKPOINT");
+            let mut grep = std::process::Command::new("grep");
+            grep.args(["-rqsF", SECRET]).arg(cluster.database.folder.path().join("data/base"));
+            grep.status().unwrap().success()
+        };
+        begin(&cluster, 0, "a", SECRET).await;
+        assert!(is_on_disk());
+
+        call(&admin, Method::DELETE, "callers/ann").await;
+        eventually(async || {
+            cluster.database.execute("VACUUM FULL");
+            !is_on_disk()
+        })
+        .await;
+    }
+}

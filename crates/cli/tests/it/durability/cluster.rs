@@ -38,6 +38,13 @@ impl Database {
         self.address.starts_with("postgres:")
     }
 
+    /// Runs SQL on a PostgreSQL one, and returns the rows.
+    pub(super) fn execute(&self, sql: &str) -> String {
+        let output = Command::new("psql").args(["-XAtc", sql, &self.address]).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8_lossy(&output.stdout).trim().to_owned()
+    }
+
     /// Runs a verb of `scripts/postgres.sh` on the server.
     pub(super) fn control(&self, verb: &str) -> Result<String, String> {
         let script =

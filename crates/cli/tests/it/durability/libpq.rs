@@ -160,6 +160,12 @@ mod postgres {
         assert!(ran.stderr.contains("token"), "{ran:#?}");
         assert!(!ran.stderr.contains("hunter2") && !ran.stderr.contains(password), "{ran:#?}");
 
+        let files = server.files.path();
+        std::fs::rename(files.join(".pgpass"), files.join("moved")).unwrap();
+        let migrate = || a2akit(&["migrate", "--store", &url]);
+        assert_ne!(server.run(migrate(), &[]).await.code, 0);
+        server.run(migrate(), &[("PGPASSFILE", "moved")]).await.ok();
+
         let roots = server.files.path().join("ca.crt");
         let url =
             server.url(&format!("sslmode=verify-full&{BY_NAME}&sslrootcert={}", roots.display()));

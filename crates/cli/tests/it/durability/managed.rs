@@ -21,17 +21,28 @@ mod postgres {
     use crate::doctor::assert_found;
     use crate::support::demo_server;
 
-    fn execute(database: &Database, sql: &str) {
-        let psql =
-            std::process::Command::new("psql").args(["-Xc", sql, &database.address]).output();
-        assert!(psql.unwrap().status.success());
+    #[tokio::test(flavor = "multi_thread")]
+    #[ignore = "needs PostgreSQL: just test-postgres"]
+    async fn commits_wait_for_the_disk_unless_told_not_to() {
+        let database = Database::postgres();
+        run(&["migrate", "--store", &database.address]).await.ok();
+        database.execute(
+            "ALTER TABLE a2akit_tasks ADD waited text DEFAULT current_setting('synchronous_commit')",
+        );
+        for (flags, waited) in [(&[][..], "on"), (&["--no-fsync"], "off")] {
+            let server = demo_server(&[&["--store", &database.address], flags].concat()).await;
+            let answer = Client::connect(&server.url).await.unwrap().send("hi").await.unwrap();
+            let id = &answer.as_task().unwrap().id;
+            let sql = format!("SELECT waited FROM a2akit_tasks WHERE id = '{id}'");
+            assert_eq!(database.execute(&sql), waited);
+        }
     }
 
     #[tokio::test(flavor = "multi_thread")]
     #[ignore = "needs PostgreSQL: just test-postgres"]
     async fn a_role_without_create_serves_and_an_outage_is_503_on_both_http_bindings() {
         let database = Database::postgres();
-        execute(&database, "CREATE ROLE app LOGIN PASSWORD 'secret'");
+        database.execute("CREATE ROLE app LOGIN PASSWORD 'secret'");
         let as_app = format!("{}?user=app&password=secret", database.address);
         let early = run(&["demo-server", "--listen", "127.0.0.1:0", "--store", &as_app]).await;
         assert!(early.code != 0 && early.stderr.contains("a2akit migrate"), "{early:#?}");
@@ -62,13 +73,13 @@ mod postgres {
         let doctor = async |store: &str, more: &[&str]| {
             run(&[&["doctor", "--listen", "127.0.0.1:0", "--store", store], more].concat()).await
         };
-        execute(&database, "CREATE ROLE app LOGIN PASSWORD 'secret'");
+        database.execute("CREATE ROLE app LOGIN PASSWORD 'secret'");
         let as_app = format!("{direct}?user=app&password=secret");
         assert_found(&doctor(direct, &[]).await, "ok store", "the server can create them");
         assert_found(&doctor(&as_app, &[]).await, "problem store", "a2akit migrate");
         run(&["migrate", "--store", direct, "--grant", "app"]).await.ok();
         assert!(doctor(&as_app, &[]).await.ok().ends_with("0 problems, 0 warnings\n"));
-        execute(&database, "REVOKE DELETE ON a2akit_audit FROM app");
+        database.execute("REVOKE DELETE ON a2akit_audit FROM app");
 
         let [session, transaction, small] =
             ["session", "transaction", "small"].map(|pool| format!("{pooler}{pool}"));
@@ -98,7 +109,7 @@ mod postgres {
             assert_found(&ran, start, words);
             assert!(!ran.stdout.contains("secret"), "{ran:#?}");
         }
-        execute(&database, "INSERT INTO a2akit_schema VALUES (99)");
+        database.execute("INSERT INTO a2akit_schema VALUES (99)");
         assert_found(&doctor(direct, &[]).await, "problem store", "Upgrade the program");
         database.control("crash").unwrap();
         assert_found(&doctor(direct, &[]).await, "problem store", "that the server runs");

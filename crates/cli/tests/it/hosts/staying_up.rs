@@ -64,6 +64,15 @@ async fn agents_that_cannot_start_are_unavailable_alone_until_they_can() {
 }
 
 #[tokio::test]
+async fn the_wait_between_starts_doubles_to_ten_seconds() {
+    let host = Host::start("[agents.cat]\nexec = 'cat'\n[agents.broken]\nworker = 'exit 3'").await;
+    host.until_logged("trying again in 10s").await;
+    let log = host.read("log");
+    let waits = log.split("trying again in ").skip(1).map(|rest| rest.split_whitespace().next());
+    assert_eq!(Vec::from_iter(waits.flatten().take(6)), ["500ms", "1s", "2s", "4s", "8s", "10s"]);
+}
+
+#[tokio::test]
 async fn agents_that_die_later_are_unhealthy_until_they_are_back() {
     let (is_up, upstream) = switched_upstream().await;
     is_up.store(true, Ordering::Relaxed);

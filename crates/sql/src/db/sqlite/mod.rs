@@ -136,6 +136,10 @@ mod tests {
             let sql = "SELECT * FROM pragma_fullfsync, pragma_checkpoint_fullfsync";
             let set: (bool, bool) = sqlx::query_as(sql).fetch_one(&mut connection).await.unwrap();
             assert_eq!(set, (fsync, true));
+            let level = sqlx::query_scalar::<_, i64>("PRAGMA synchronous");
+            let (normal, full) = (1, 2);
+            let expected = if fsync { full } else { normal };
+            assert_eq!(level.fetch_one(&mut connection).await.unwrap(), expected);
         }
     }
 }
