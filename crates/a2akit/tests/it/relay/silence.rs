@@ -9,7 +9,7 @@ use a2akit::{A2aService, Answer, Call, CallContext, Engine, Relay, Reply};
 use tokio::time::{Instant, sleep};
 
 use super::{linked_task, local, only_task};
-use crate::support::{card, eventually, kind, script, task};
+use crate::support::{card, eventually, kind, script, serve, task};
 
 /// An agent that answers no call while it is frozen.
 #[derive(Clone)]
@@ -93,4 +93,17 @@ async fn quiet_work_goes_on_until_its_upstream_freezes() {
     let ended = front.get_task(id.as_str()).await.unwrap();
     assert_eq!(ended.status.state, TaskState::Failed);
     assert_eq!(ended.text(), "The upstream agent did not answer in time.");
+}
+
+#[tokio::test]
+async fn an_upstream_that_dies_has_a_minute_to_return_whatever_the_timeout() {
+    let upstream = serve(Server::new(card(), script)).await;
+    let client = Client::builder().timeout(Duration::from_secs(5)).connect(upstream.url()).await;
+    let front = local(Relay::new(client.unwrap())).await;
+    let id = linked_task(&front, "hold").await;
+    drop(upstream);
+    tokio::time::pause();
+    let began = Instant::now();
+    assert_eq!(front.wait(&id).await.unwrap().status.state, TaskState::Failed);
+    assert!((60..120).contains(&began.elapsed().as_secs()), "{:?}", began.elapsed());
 }

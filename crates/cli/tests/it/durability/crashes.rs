@@ -3,6 +3,7 @@
 use futures_util::future::join_all;
 
 use super::*;
+use crate::support::{Served, a2akit, demo_server};
 
 on_both!(
     a_kill_keeps_what_was_told_and_fails_what_ran,
@@ -34,6 +35,25 @@ async fn a_kill_keeps_what_was_told_and_fails_what_ran(database: Database) {
     assert_eq!(client.get_task(&paused.id).await.unwrap(), paused);
     let done = task(&client, Message::user("done").with_task_id(&paused.id)).await;
     assert_eq!(done.status.state, TaskState::Completed);
+}
+
+#[tokio::test]
+async fn a_task_that_a_crash_fails_is_logged() {
+    let database = Database::sqlite();
+    let flags = ["--store", &database.address, "--lease", "2"];
+    let mut crashed = demo_server(&flags).await;
+    let client = Client::connect(&crashed.url).await.unwrap();
+    let id = client.submit("tck-cancel").await.unwrap().as_task().unwrap().id.clone();
+    eventually(async || client.get_task(&id).await.unwrap().status.state == TaskState::Working)
+        .await;
+    crashed.child.kill().await.unwrap();
+
+    let log = database.folder.path().join("log");
+    let mut command = a2akit(&[&["demo-server", "--listen", "127.0.0.1:0"], &flags[..]].concat());
+    command.env_remove("RUST_LOG").stderr(std::fs::File::create(&log).unwrap());
+    let _successor = Served::start(command).await;
+    let names_it = |line: &str| line.contains("failed with its server") && line.contains(&id);
+    eventually(async || std::fs::read_to_string(&log).unwrap().lines().any(names_it)).await;
 }
 
 async fn a_frozen_owner_cannot_write_when_it_wakes(database: Database) {

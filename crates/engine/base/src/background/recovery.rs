@@ -199,7 +199,12 @@ impl Batch<'_> {
                 commit(seen.fail_expired("The task's saved state is unreadable.")).await?
             }
             Expiry::Lost => {
-                commit(seen.fail_expired("The server that was running the task stopped.")).await?
+                let failed =
+                    commit(seen.fail_expired("The server that was running the task stopped."))
+                        .await?;
+                let (tenant, caller) = (key.logged_tenant(), key.logged_caller());
+                tracing::warn!(tenant, caller, task_id = key.id(), "a task failed with its server");
+                failed
             }
             Expiry::IdledOut => {
                 let failed =
