@@ -5,11 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use a2akit::prelude::*;
-use a2akit::{A2aService, Answer, Call, CallContext, Engine, Relay, Reply};
-use tokio::time::{Instant, sleep};
+use a2akit::{A2aService, Answer, Call, CallContext, Engine, Error, Relay, Reply};
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::{linked_task, local, only_task};
-use crate::support::{card, eventually, kind, script, serve, task};
+use crate::support::{card, eventually, kind, script, task};
 
 /// An agent that answers no call while it is frozen.
 #[derive(Clone)]
@@ -95,15 +96,39 @@ async fn quiet_work_goes_on_until_its_upstream_freezes() {
     assert_eq!(ended.text(), "The upstream agent did not answer in time.");
 }
 
-#[tokio::test]
+/// An agent that dies at a set time: its streams break, and its calls are refused.
+struct Mortal {
+    engine: Engine,
+    dies_at: Instant,
+}
+
+#[async_trait]
+impl A2aService for Mortal {
+    async fn call(&self, context: CallContext, call: Call) -> a2akit::Result<Reply<Answer>> {
+        let gone = || Error::new(ErrorKind::Unreachable, "it has gone");
+        if Instant::now() >= self.dies_at {
+            return Err(gone());
+        }
+        let mut reply = self.engine.call(context, call).await?;
+        if let Answer::Stream(events) = reply.value {
+            let until_death = events.take_until(sleep_until(self.dies_at));
+            reply.value = Answer::Stream(until_death.chain(stream::iter([Err(gone())])).boxed());
+        }
+        Ok(reply)
+    }
+
+    async fn card(&self, context: CallContext) -> a2akit::Result<Reply<AgentCard>> {
+        self.engine.card(context).await
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_upstream_that_dies_has_a_minute_to_return_whatever_the_timeout() {
-    let upstream = serve(Server::new(card(), script)).await;
-    let client = Client::builder().timeout(Duration::from_secs(5)).connect(upstream.url()).await;
+    let dies_at = Instant::now() + Duration::from_secs(1);
+    let upstream = Arc::new(Mortal { engine: Engine::new(Agent::new(card(), script)), dies_at });
+    let client = Client::builder().timeout(Duration::from_secs(5)).local(upstream).await;
     let front = local(Relay::new(client.unwrap())).await;
     let id = linked_task(&front, "hold").await;
-    drop(upstream);
-    tokio::time::pause();
-    let began = Instant::now();
     assert_eq!(front.wait(&id).await.unwrap().status.state, TaskState::Failed);
-    assert!((60..120).contains(&began.elapsed().as_secs()), "{:?}", began.elapsed());
+    assert!((60..120).contains(&dies_at.elapsed().as_secs()), "{:?}", dies_at.elapsed());
 }
